@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from eventnugget import conversion
+from eventnugget.cli.options import InputPaths, OutputFormat, SkipBad, with_input_options
+from eventnugget.formats.inputs import ReadOptions
+from eventnugget.formats.reader import Inputs
+from eventnugget.formats.writer import refuse_overwriting
+
+
+@with_input_options
+def convert(
+    options: ReadOptions,
+    paths: InputPaths,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="OUT", help="A file, or a new folder for brat.")
+    ],
+    to: OutputFormat = None,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Write a corpus in another format, and say what that loses."""
+    inputs = Inputs(paths, options)
+    refuse_overwriting(output, inputs.locations)
+    conversion.convert(inputs, output, format=to, skip_bad=skip_bad)

@@ -1,0 +1,85 @@
+import gc
+import json
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from eventnugget import scoring
+from eventnugget.cli.options import AsJson, with_input_options
+from eventnugget.display.tables import score_tables
+from eventnugget.formats.inputs import ReadOptions
+from eventnugget.formats.table import READABLE, by_extension
+from eventnugget.scoring.files import SideReader, read_whitelist
+from eventnugget.scoring.report import score_report
+
+log = logging.getLogger(__name__)
+
+
+@with_input_options
+def score(
+    options: ReadOptions,
+    gold: Annotated[Path, Argument(metavar="GOLD", help="The right answers.")],
+    system: Annotated[Path, Argument(metavar="SYSTEM", help="What a system found.")],
+    exact: Annotated[bool, Option("--exact", help="Give credit for identical spans only.")] = False,
+    official: Annotated[
+        bool, Option("--official", help="Count exactly as the TAC scorer v1.8 does.")
+    ] = False,
+    types: Annotated[str | None, Option(metavar="FILE|tac2016", help="Score only these types.")] = None,
+    per_type: Annotated[bool, Option(help="Show a row for each type.")] = True,
+    per_document: Annotated[bool, Option("--per-document", help="Show a row for each document.")] = False,
+    confusions: Annotated[bool, Option("--confusions", help="Show the commonest confusions.")] = False,
+    errors: Annotated[bool, Option("--errors", help="List misses and false alarms in context.")] = False,
+    bootstrap: Annotated[bool, Option("--bootstrap", help="Show 95% confidence intervals.")] = False,
+    compare: Annotated[Path | None, Option(metavar="OTHER", help="Test SYSTEM against this system.")] = None,
+    samples: Annotated[
+        int, Option(metavar="N", min=1, max=1_000_000, help="Resamples for those two.")
+    ] = 1000,
+    system_from: Annotated[str | None, Option(metavar="FORMAT", help="As --from, for the systems.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a system against gold with the TAC KBP event nugget metric."""
+    gc.disable()  # the collector would keep searching millions of tuples that cannot form cycles
+    try:
+        whitelist = read_whitelist(types, options.encoding) if types else None
+        reader = SideReader(options)
+        gold_side = reader.read(gold, format=options.format)
+        texts, results = dict(gold_side.texts), []
+        for path in filter(None, [system, compare]):
+            # --from is about the gold side, and reaches a system file only if its name says nothing.
+            format = system_from or (
+                None if path.is_dir() or by_extension(path, READABLE) else options.format
+            )
+            side = reader.read(path, format=format, may_lack_ids=True)
+            _tell_unmatched(gold_side, side, path, official)
+            texts |= side.texts
+            results.append(scoring.score(gold_side, side, exact=exact, official=official, types=whitelist))
+    finally:
+        gc.enable()
+    report = score_report(
+        results[0],
+        texts,
+        per_document=per_document,
+        with_confusions=confusions,
+        with_mistakes=errors,
+        intervals=bootstrap,
+        rival=results[1] if compare else None,
+        samples=samples,
+    )
+    if whitelist and not results[0].counted:
+        log.warning("No nugget has a type that %s lists", types)
+    if as_json:
+        print(json.dumps(report, indent=1))
+    else:
+        print(*score_tables(report, results[0].combinations, per_type=per_type), sep="\n")
+
+
+def _tell_unmatched(gold: scoring.Side, system: scoring.Side, path: Path, official: bool) -> None:
+    if gold.mentions.keys().isdisjoint(system.mentions) and system.mentions:
+        return  # an error, which scoring reports
+    if missing := len(gold.mentions.keys() - system.mentions.keys()):
+        log.warning("Gold documents that %s lacks, whose nuggets count as missed: %d", path, missing)
+    if surplus := len(system.mentions.keys() - gold.mentions.keys()):
+        fate = "are ignored" if official else "count as false alarms"
+        log.warning("Documents of %s that gold lacks, whose nuggets %s: %d", path, fate, surplus)

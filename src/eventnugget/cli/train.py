@@ -1,0 +1,84 @@
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from eventnugget import training
+from eventnugget.cli.options import SkipBad, with_input_options
+from eventnugget.detectors import load
+from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.document import Document
+from eventnugget.formats.inputs import ReadOptions
+from eventnugget.formats.reader import Inputs
+from eventnugget.formats.report import Report
+from eventnugget.formats.writer import refuse_overwriting
+
+log = logging.getLogger(__name__)
+
+
+@with_input_options
+def train(
+    options: ReadOptions,
+    paths: Annotated[list[Path], Argument(metavar="TRAIN...", help="Labelled files or folders.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
+    dev: Annotated[
+        Path | None,
+        Option("--dev", metavar="DEV", help="Picks checkpoint and threshold. Default: a tenth of TRAIN."),
+    ] = None,
+    dev_ids: Annotated[
+        Path | None, Option(metavar="FILE", help="As --ids, for DEV or, without it, TRAIN.")
+    ] = None,
+    arch: Annotated[Literal["transformer"], Option(help="The architecture.")] = "transformer",
+    base: Annotated[str, Option(metavar="NAME", help="The pretrained encoder.")] = TrainingSettings.base,
+    epochs: Annotated[int | None, Option(metavar="N", help="Default: 4, or more for a small corpus.")] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="Default: by the encoder's width.")
+    ] = None,
+    full_layers: Annotated[
+        int | None,
+        Option(metavar="N", help="Layers that process every word; fewer is faster. Default: all but one."),
+    ] = None,
+    teacher: Annotated[str | None, Option(metavar="MODEL", help="A larger model to distil.")] = None,
+    unlabelled: Annotated[
+        list[Path] | None, Option(metavar="INPUT", help="Text for the teacher to label.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Train a model on labelled documents."""
+
+    def read(paths: list[Path], options: ReadOptions) -> list[Document]:
+        inputs, report = Inputs(paths, options), Report(skip_bad)
+        refuse_overwriting(output, inputs.locations)
+        documents = list(inputs.documents(report))
+        report.log()
+        return documents
+
+    settings = TrainingSettings(
+        base=base, epochs=epochs, learning_rate=learning_rate, full_layers=full_layers, seed=seed
+    )
+    refuse_overwriting(output, [Path(base), Path(teacher) if teacher else None])
+    documents = read(paths, options)
+    dev_documents = read([dev] if dev else paths, replace(options, ids=dev_ids)) if dev or dev_ids else None
+    if dev_documents and not dev:
+        held = {document.id for document in dev_documents}
+        documents = [document for document in documents if document.id not in held]
+    plain = ReadOptions(encoding=options.encoding, markup=options.markup, labels=False)
+    model = training.train(
+        documents,
+        output,
+        dev=dev_documents,
+        settings=settings,
+        teacher=load(teacher) if teacher else None,
+        unlabelled=read(unlabelled, plain) if unlabelled else (),
+        progress=True,
+    )
+    manifest = model.manifest
+    f1 = [
+        f"{name} {row['f1']:.1f}"
+        for name, row in manifest.dev_scores["micro"].items()
+        if row["f1"] is not None
+    ]
+    log.info("Wrote %s (%s, threshold %.2f). Dev F1: %s", output, arch, manifest.threshold, ", ".join(f1))

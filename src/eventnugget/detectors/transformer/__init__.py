@@ -1,0 +1,1 @@
+"""A fine-tuned encoder that labels every word in one pass. Inference needs no PyTorch."""

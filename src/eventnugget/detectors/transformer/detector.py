@@ -1,0 +1,66 @@
+"""Running an exported transformer with onnxruntime."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+
+from eventnugget.detectors.detector import Detector
+from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
+from eventnugget.detectors.transformer.labels import LabelScheme, Predictions
+from eventnugget.detectors.transformer.windows import WindowCutter
+from eventnugget.document import Nugget
+from eventnugget.errors import ModelError
+
+GRAPH_FILE = "model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
+
+
+class TransformerDetector(Detector):
+    def __init__(self, manifest: Manifest, graph: bytes, tokenizer_json: str) -> None:
+        super().__init__(manifest)
+        self.scheme = LabelScheme(manifest.settings["type_sets"], manifest.realis)
+        self._cutter = WindowCutter(tokenizer_json, manifest.settings["window"])
+        self._gate = np.array(manifest.settings["gate"], np.float32)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # windows are too small to split; threads take one each
+        options.enable_mem_pattern = False  # shapes change with every window
+        options.log_severity_level = 3
+        # From bytes, not from a path: a graph then cannot name other files to read.
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    @classmethod
+    def open(cls, folder: Path, manifest: Manifest) -> Self:
+        graph, tokenizer = (manifest.read_file(folder, name) for name in (GRAPH_FILE, TOKENIZER_FILE))
+        try:
+            detector = cls(manifest, graph, tokenizer.decode())
+            if detector._session.get_outputs()[1].shape[1] != detector.scheme.width:
+                raise ValueError("its labels are not those of the network")
+        except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
+            raise ModelError(
+                f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); "
+                "copy or train the model again"
+            ) from error
+        return detector
+
+    def find(self, passage: str, threshold: float) -> list[Nugget]:
+        return self.scheme.decode(passage, self.predict(passage), threshold)
+
+    def predict(self, passage: str) -> Predictions:
+        word_offsets, windows = self._cutter.cut(passage)
+        candidates, rows = [np.empty(0, np.int64)], [np.empty((0, self.scheme.width), np.float32)]
+        # One window a call: int8 scales are computed over the whole input, so in a batch
+        # a window's result would depend on its neighbours.
+        for window in windows:
+            gates = np.full(len(window.pieces), np.inf, np.float32)
+            gates[window.word_pieces] = self._gate
+            gates[0] = -np.inf  # the opening token always passes, so no tensor is ever empty
+            kept, probabilities = self._session.run(None, {"pieces": window.pieces, "gates": gates})
+            row_of_piece = np.zeros(len(window.pieces), np.int64)
+            row_of_piece[kept] = np.arange(len(kept))
+            row_of_word = row_of_piece[window.word_pieces]
+            passed = np.flatnonzero(row_of_word)
+            candidates.append(passed + window.first_word)
+            rows.append(probabilities[row_of_word[passed]])
+        return Predictions(word_offsets, np.concatenate(candidates), np.concatenate(rows))

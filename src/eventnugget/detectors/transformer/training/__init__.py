@@ -1,0 +1,1 @@
+"""Fine-tuning and export. Everything here needs the `train` extra."""

@@ -1,0 +1,112 @@
+"""Gradient descent: batches, the loss and the schedule."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.transformer.training.examples import Example
+from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
+
+Batch = list[Example]
+
+_DEFAULT_EPOCHS = 4
+_LEAST_STEPS = 400
+_WARM_UP_SHARE = 0.06
+_HEAD_RATE_FACTOR = 5
+_EVENTLESS_UNLABELLED_SHARE = 0.25
+
+
+def plan_epochs(
+    labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TrainingSettings
+) -> list[list[Batch]]:
+    """The batches of each epoch: all labelled windows, and as many unlabelled ones, taken in turn."""
+    chance = random.Random(settings.seed)
+    # Windows where the teacher sees nothing teach little for their cost.
+    pool = [e for e in unlabelled if e.expected_events > 0.2 or chance.random() < _EVENTLESS_UNLABELLED_SHARE]
+    chance.shuffle(pool)
+    share = min(len(pool), len(labelled))
+
+    def epoch(number: int) -> list[Batch]:
+        extra = [pool[(number * share + i) % len(pool)] for i in range(share)]
+        return _batches([*labelled, *extra], settings.batch_pieces, chance)
+
+    first = epoch(0)
+    count = settings.epochs or max(_DEFAULT_EPOCHS, math.ceil(_LEAST_STEPS / len(first)))
+    return [first, *map(epoch, range(1, count))]
+
+
+def _batches(examples: list[Example], pieces: int, chance: random.Random) -> list[Batch]:
+    """Windows of about the same length go together, so that little is padding."""
+    examples.sort(key=lambda example: len(example.window.pieces) + 4 * chance.random())
+    batches: list[Batch] = [[]]
+    for example in examples:
+        if batches[-1] and (len(batches[-1]) + 1) * len(example.window.pieces) > pieces:
+            batches.append([])
+        batches[-1].append(example)
+    chance.shuffle(batches)
+    return batches
+
+
+class Fitter:
+    def __init__(self, network: Network, settings: TrainingSettings, steps: int) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.learning_rate = settings.learning_rate or min(2e-4, 2e-4 * (384 / network.width) ** 1.3)
+        self._network = network.to(self.device).train()
+        self._batch_pieces = settings.batch_pieces
+        heads = set(network.head_parameters())
+        encoder = [p for p in network.parameters() if p.requires_grad and p not in heads]
+        groups = [
+            {"params": encoder},
+            {"params": network.head_parameters(), "lr": _HEAD_RATE_FACTOR * self.learning_rate},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, lr=self.learning_rate, weight_decay=0.01, fused=True)
+        warm_up = max(1.0, _WARM_UP_SHARE * steps)
+        self._schedule = torch.optim.lr_scheduler.LambdaLR(
+            self._optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+        )
+
+    def run(self, batches: list[Batch]) -> Iterator[float]:
+        """Take one step a batch, and yield its loss."""
+        for batch in batches:
+            loss = self._loss(batch)
+            loss.backward()  # type: ignore[no-untyped-call]
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+            self._optimiser.step()
+            self._optimiser.zero_grad()
+            self._schedule.step()
+            yield loss.item()
+
+    def _loss(self, batch: Batch) -> Tensor:
+        pieces, present, is_word, targets = self._tensors(batch)
+        event = 1 - targets[..., 0]
+        gates = torch.where(is_word, GATE_LOGIT, torch.inf)
+        gates[event > 0.1] = -torch.inf  # the upper layers learn from triggers that the gate still misses
+        gates[:, 0] = -torch.inf
+        output = self._network(pieces, present, gates)
+        groups = self._network.scheme.groups
+        log_probabilities = torch.cat([output.logits[:, group].log_softmax(dim=1) for group in groups], dim=1)
+        labels = -(targets[output.kept] * log_probabilities)[is_word[output.kept]].sum()
+        gate = functional.binary_cross_entropy_with_logits(
+            output.gate_logits[is_word], event[is_word], reduction="sum"
+        )
+        loss: Tensor = (labels + 0.5 * gate) / self._batch_pieces
+        return loss
+
+    def _tensors(self, batch: Batch) -> list[Tensor]:
+        shape = (len(batch), max(len(example.window.pieces) for example in batch))
+        pieces, present, is_word = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
+        targets = np.zeros((*shape, self._network.scheme.width), np.float32)
+        targets[..., 0] = 1
+        for row, example in enumerate(batch):
+            window = example.window
+            pieces[row, : len(window.pieces)] = window.pieces
+            present[row, : len(window.pieces)] = True
+            is_word[row, window.word_pieces] = True
+            targets[row, window.word_pieces[example.words]] = example.rows
+        return [torch.from_numpy(array).to(self.device) for array in (pieces, present, is_word, targets)]

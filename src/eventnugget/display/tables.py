@@ -1,0 +1,135 @@
+"""Score and corpus reports as tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from eventnugget.display.terminal import one_line
+
+_MEASURES = ("precision", "recall", "f1")
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], *, names: int = 1) -> str:
+    """Aligned plain text, never cut to fit. The first `names` columns are words, the rest figures."""
+    cells = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - cell_len(cell))
+        return cell + gap if column < names else gap + cell
+
+    lines = ("  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in cells)
+    return "\n".join([title, *lines, ""])
+
+
+def score_tables(report: Mapping[str, Any], combinations: Sequence[str], *, per_type: bool) -> Iterable[str]:
+    yield table(
+        "Scores, in percent",
+        ["", "micro P", "micro R", "micro F1", "macro P", "macro R", "macro F1"],
+        ([c, *(report[mean][c][m] for mean in ("micro", "macro") for m in _MEASURES)] for c in combinations),
+    )
+    if "f1_intervals" in report:
+        rows = ([name, *bounds.values()] for name, bounds in report["f1_intervals"].items())
+        yield table("95% bootstrap interval of micro F1", ["", "low", "high"], rows)
+    if "paired_test" in report:
+        rows = (
+            [name, row["other_f1"], row["difference"], row["low"], row["high"], f"{row['p_value']:.3f}"]
+            for name, row in report["paired_test"].items()
+        )
+        yield table(
+            "Against the other system", ["", "its micro F1", "difference", "95% low", "95% high", "p"], rows
+        )
+    if per_type:
+        rows = ([name, *row.values()] for name, row in report["per_type"].items())
+        yield table("By type", ["", "P", "R", "F1", "gold", "system"], rows)
+    if "per_document" in report:
+        rows = (
+            [name, row["gold"], row["system"], *(row[c][m] for c in combinations for m in _MEASURES)]
+            for name, row in report["per_document"].items()
+        )
+        short = ("plain", "type", "realis", "both")[: len(combinations)]
+        columns = [column for name in short for column in (f"{name} P", "R", "F1")]
+        yield table("By document", ["", "gold", "system", *columns], rows)
+    if "confusions" in report:
+        rows = (list(row.values()) for row in report["confusions"])
+        yield table("Commonest confusions", ["gold", "system", "count"], rows, names=2)
+    if "errors" in report:
+        rows = (
+            [
+                e["document"],
+                e["start"],
+                e["kind"],
+                e["gold"],
+                e["system"],
+                f"{e['before']}[{e['trigger']}]{e['after']}",
+            ]
+            for e in report["errors"]
+        )
+        yield table("Errors", ["document", "at", "kind", "gold", "system", "context"], rows, names=6)
+    yield f"Signature: {report['signature']}"
+
+
+def corpus_tables(report: Mapping[str, Any]) -> Iterable[str]:
+    nuggets, triggers = report["nuggets"], report["triggers"]
+    yield table(
+        one_line(report["name"]),
+        ["", "count", "%"],
+        [
+            ["Documents", report["documents"], ""],
+            *_shares(report, report["documents"], "unlabelled_documents", "documents_without_events"),
+            ["Words", report["words"], ""],
+            ["Nuggets", nuggets, ""],
+            ["Triggers", triggers, ""],
+            *_shares(
+                report, triggers, "multi_word_triggers", "double_tagged_triggers", "discontinuous_triggers"
+            ),
+        ],
+    )
+    if nuggets:
+        realis = list(report["realis"])
+        rows = [
+            [name, sum(row.values()), *(row.get(r, 0) for r in realis)]
+            for name, row in report["types"].items()
+        ]
+        yield table(
+            "By type and realis", ["", "all", *realis], [*rows, ["All", nuggets, *report["realis"].values()]]
+        )
+    if report["notes"]:
+        yield table("While reading", ["", "count"], report["notes"].items())
+    for title, key in (("Warnings", "warnings"), ("Faults", "faults")):
+        if report[key]:
+            yield "\n".join([title, *map(one_line, report[key]), ""])
+
+
+def overlap_table(report: Mapping[str, Any]) -> str:
+    shared, unseen = report["shared_documents"], report["unseen_triggers"]
+    rows = [
+        [
+            "Documents whose id is in the first",
+            len(report["shared_ids"]),
+            ", ".join(report["shared_ids"][:3]),
+        ],
+        ["Documents whose text is in the first", len(shared), ", ".join(shared[:3])],
+        ["Types that the first lacks", len(report["unseen_types"]), ", ".join(report["unseen_types"][:3])],
+        ["Nuggets with a trigger unseen in the first", sum(unseen.values()), ", ".join(list(unseen)[:5])],
+        ["  as a share of all nuggets, %", report["unseen_trigger_percent"], ""],
+        ["  distinct triggers", len(unseen), ""],
+    ]
+    return table("The second corpus against the first", ["", "count", "such as"], rows, names=3)
+
+
+def _shares(report: Mapping[str, Any], whole: int, *keys: str) -> list[list[object]]:
+    return [
+        [f"  {key.replace('_', ' ')}", report[key], 100 * report[key] / whole if whole else None]
+        for key in keys
+    ]
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    text = "-" if value is None else str(value)
+    return text if text.isascii() and text.isprintable() else one_line(text)

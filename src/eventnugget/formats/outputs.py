@@ -1,0 +1,25 @@
+"""What a writer is given."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from eventnugget.document import Document
+from eventnugget.formats.report import Report
+
+
+@dataclass(frozen=True)
+class Writing:
+    report: Report
+    tokens: Path | None = None
+
+    def bare(self, documents: Iterable[Document], *, keeps_scores: bool = False) -> Iterator[Document]:
+        """Count what is lost in a format that has no room for the user's own fields."""
+        for document in documents:
+            nuggets = document.nuggets or ()
+            fields = sum(key != "id" for key in document.extra) + sum(len(n.extra) for n in nuggets)
+            self.report.count("Values of your own fields that the format cannot hold", fields)
+            if not keeps_scores:
+                scores = sum(nugget.score is not None for nugget in nuggets)
+                self.report.count("Scores that the format cannot hold", scores)
+            yield document

@@ -1,0 +1,70 @@
+"""Documents from files and folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from eventnugget.document import Document
+from eventnugget.formats.discovery import discover
+from eventnugget.formats.inputs import Reading, ReadOptions
+from eventnugget.formats.report import Report
+from eventnugget.formats.table import READABLE
+
+AnyPath = str | os.PathLike[str]
+
+
+class Inputs:
+    """Inputs that have been found, and can be read any number of times."""
+
+    def __init__(self, paths: Iterable[Path], options: ReadOptions) -> None:
+        self.paths, self.options = list(paths), options
+        self._passed_over = Report()
+        self.files = discover(self.paths, options, self._passed_over)
+
+    @property
+    def locations(self) -> list[Path | None]:
+        """Everything that is read, and so must not be written over."""
+        return [*self.paths, self.options.ids, self.options.sources, self.options.tokens]
+
+    def reading(self, report: Report) -> Reading:
+        report.counts.update(self._passed_over.counts)
+        return Reading(self.files, self.options, report)
+
+    def documents(self, report: Report | None = None, *, whole_split: bool = True) -> Iterator[Document]:
+        """With no report to fill, repairs and omissions are logged at the end."""
+        reading = self.reading(report or Report())
+        for file in self.files:
+            reader = READABLE[file.format].read
+            assert reader is not None
+            yield from (document for document in reader(file, reading) if reading.wants(document.id))
+        if whole_split:
+            reading.check_split_was_found()
+        if report is None:
+            reading.report.log()
+
+
+def read(
+    *inputs: AnyPath,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    ids: AnyPath | None = None,
+    sources: AnyPath | None = None,
+    tokens: AnyPath | None = None,
+    markup: bool = False,
+    skip_quotes: bool = False,
+    id_field: str | None = None,
+    text_field: str | Iterable[str] = (),
+) -> Iterator[Document]:
+    """Lazily read files, folders, or "-" for standard input. The options are the command line's."""
+    options = ReadOptions(
+        format=format,
+        encoding=encoding,
+        ids=Path(ids) if ids else None,
+        sources=Path(sources) if sources else None,
+        tokens=Path(tokens) if tokens else None,
+        markup=markup,
+        skip_quotes=skip_quotes,
+        id_field=id_field,
+        text_fields=(text_field,) if isinstance(text_field, str) else tuple(text_field),
+    )
+    return Inputs(map(Path, inputs), options).documents()

@@ -1,0 +1,133 @@
+"""The lines of a TBF file, as they stand. The scorer works on these, with no text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from eventnugget.document import Span
+from eventnugget.errors import InputError
+from eventnugget.formats.claims import span_fault
+from eventnugget.formats.inputs import InputFile
+from eventnugget.formats.tokens import TokenTables
+
+BEGIN, END = "#BeginOfDocument", "#EndOfDocument"
+SPAN, TEXT, TYPE, REALIS, CONFIDENCE = range(3, 8)
+
+_ASCII_SPACE = " \t\n\r\v\f"
+_TOKEN_HINT = "if these are token ids, give the token tables with --tokens"
+
+
+class Line(NamedTuple):
+    number: int
+    columns: list[str]
+
+
+@dataclass
+class Block:
+    id: str
+    number: int
+    mentions: list[Line] = field(default_factory=list)
+    relations: list[Line] = field(default_factory=list)
+
+
+class TbfFile:
+    """Refuses the files on which the official scorer silently loses or miscounts mentions."""
+
+    def __init__(self, file: InputFile, tables: TokenTables | None) -> None:
+        self.file = file
+        self.blocks = list(self._parse())
+        self.in_tokens = tables is not None and not self._is_in_characters(tables)
+        if tables is None:
+            self._refuse_numeric_token_ids()
+
+    def character_spans(self, line: Line) -> tuple[Span, ...]:
+        column = line.columns[SPAN]
+        try:
+            spans = _parse_spans(column)
+        except ValueError as error:
+            raise InputError(
+                f"{self.file.at(line.number)}: the span {column[:40]!r} is not begin,end; {_TOKEN_HINT}"
+            ) from error
+        if (len(spans) > 1 or spans[0][0] >= spans[0][1]) and (fault := span_fault(spans)):
+            raise InputError(
+                f"{self.file.at(line.number)}: the span {column[:40]} {fault}; correct its offsets"
+            )
+        return spans
+
+    def _parse(self) -> Iterator[Block]:
+        block, seen = None, set()
+        for number, raw in self.file.lines():
+            line = raw.strip(_ASCII_SPACE)
+            if not line:
+                continue
+            if line[0] not in "#\ufeff":
+                if block is None:
+                    raise self._error(number, f"a line outside any document; put it after a {BEGIN} line")
+                self._add(block, Line(number, line.split("\t")))
+            elif (marker := line.removeprefix("\ufeff")).startswith(BEGIN):
+                if block:
+                    raise self._error(
+                        number, f"document {block.id!r} is still open; add {END} before this line"
+                    )
+                block = Block(marker.removeprefix(BEGIN).strip(_ASCII_SPACE), number)
+                if block.id in seen:
+                    raise self._error(number, f"document {block.id!r} comes twice; merge its two blocks")
+                seen.add(block.id)
+            elif marker.startswith(END):
+                if block is None:
+                    raise self._error(number, f"{END} with no open document; remove it, or add {BEGIN}")
+                yield block
+                block = None
+            elif marker and marker[0] != "#":
+                raise self._error(number, "a byte-order mark inside the file; remove it")
+        if block:
+            raise self._error(block.number, f"document {block.id!r} is never closed; add {END}")
+
+    def _add(self, block: Block, line: Line) -> None:
+        columns = line.columns
+        if not columns[0].startswith("@"):
+            if len(columns) <= REALIS:
+                raise self._error(
+                    line.number, f"{len(columns)} columns; a mention needs 7, separated by tabs"
+                )
+            block.mentions.append(line)
+        elif len(columns) == 3 and ("," in columns[2] or columns[0] == "@Coreference"):
+            block.relations.append(line)
+        else:
+            raise self._error(
+                line.number, "a bad relation; write @Name, an id and mention ids, separated by tabs"
+            )
+
+    def _is_in_characters(self, tables: TokenTables) -> bool:
+        """With token tables a file is in tokens, unless it can only be in characters."""
+        try:
+            pairs = (m.columns[SPAN].split(";") for block in self.blocks for m in block.mentions)
+            if not all(len([int(n) for n in part.split(",")]) == 2 for parts in pairs for part in parts):
+                return False
+        except ValueError:
+            return False
+        for block in self.blocks:
+            if block.mentions and block.id in tables:
+                table = tables[block.id]
+                if not all(part in table for m in block.mentions for part in m.columns[SPAN].split(",")):
+                    return True
+        return False
+
+    def _refuse_numeric_token_ids(self) -> None:
+        """Ids such as 4,5 parse as offsets, but then every span is one character long and its text is not."""
+        lines = [line for block in self.blocks for line in block.mentions]
+        if lines and all(
+            len(line.columns[TEXT].split()) > 1 and [b - a for a, b in self.character_spans(line)] == [1]
+            for line in lines
+        ):
+            raise self._error(lines[0].number, f"every span is one character long; {_TOKEN_HINT}")
+
+    def _error(self, number: int, problem: str) -> InputError:
+        return InputError(f"{self.file.at(number)}: {problem}")
+
+
+def _parse_spans(column: str) -> tuple[Span, ...]:
+    if ";" in column:
+        return tuple(span for fragment in column.split(";") for span in _parse_spans(fragment))
+    start, end, *_ = map(int, column.split(","))
+    return ((start, end),)

@@ -1,0 +1,90 @@
+"""Documents to a file, a folder or standard output."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from eventnugget import atomic
+from eventnugget.document import Document
+from eventnugget.errors import InputError
+from eventnugget.formats.outputs import Writing
+from eventnugget.formats.report import Report
+from eventnugget.formats.table import WRITABLE, Format, by_extension, by_name
+
+STANDARD_OUTPUT = Path("-")
+
+
+def write(
+    documents: Iterable[Document],
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    tokens: str | os.PathLike[str] | None = None,
+) -> None:
+    """Write whole or not at all, and log what the format cannot hold. "-" is standard output."""
+    target = Path(path)
+    chosen = output_format(target, format)
+    writing = Writing(Report(), Path(tokens) if tokens else None)
+    if chosen.lines:
+        write_text(chosen.lines(documents, writing), target)
+    elif chosen.write:
+        with atomic.replacing(target) as draft:
+            chosen.write(documents, draft, writing)
+    writing.report.log()
+
+
+def write_text(lines: Iterable[str], target: Path) -> None:
+    if target == STANDARD_OUTPUT:
+        sys.stdout.buffer.writelines(map(encoded, lines))
+        sys.stdout.buffer.flush()
+        return
+    with atomic.replacing(target) as draft, draft.open("wb") as stream:
+        packed = target.suffix.lower() == ".gz"
+        with gzip.GzipFile("", "wb", 6, stream, mtime=0) if packed else stream as output:
+            output.writelines(map(encoded, lines))
+
+
+def encoded(line: str) -> bytes:
+    # A lone surrogate comes out as \udXXX, which in JSON is its own escape.
+    return line.encode(errors="backslashreplace")
+
+
+def output_format(target: Path, name: str | None) -> Format:
+    """The format to write. Refuses a target that writing would harm, before any work is done."""
+    if name:
+        chosen = by_name(name, WRITABLE, "--to")
+    elif target == STANDARD_OUTPUT or target.is_char_device() or target.is_fifo():
+        chosen = WRITABLE["jsonl"]
+    elif not target.suffix:
+        chosen = WRITABLE["brat"]
+    elif (found := by_extension(target, WRITABLE)) and found.name != "brat":
+        chosen = found
+    else:
+        raise InputError(
+            f"{target}: cannot write this kind of file; name a format with --to ({', '.join(WRITABLE)})"
+        )
+    if target == STANDARD_OUTPUT and not chosen.lines:
+        raise InputError(f"{chosen.name} cannot go to standard output; name an output with -o")
+    # An existing brat folder may hold someone's corrections.
+    if chosen.name == "brat" and target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(
+            f"{target}: already exists, and brat is written as a new folder; choose another name"
+        )
+    if chosen.name != "brat" and target.is_dir():
+        raise InputError(f"{target}: is a folder; give a file name")
+    return chosen
+
+
+def refuse_overwriting(target: Path, inputs: Iterable[Path | None]) -> None:
+    """No command writes over an input, be it named or one of the files in a named folder."""
+    if target == STANDARD_OUTPUT:
+        return
+    written = target.resolve()
+    for path in (path for path in inputs if path and path.exists()):
+        read = path.resolve()
+        if read == written or written in read.parents or (target.is_file() and target.samefile(path)):
+            raise InputError(f"{target}: would replace the input {path}; choose another output")
+        if read in written.parents and target.exists():
+            raise InputError(f"{target}: is among the inputs in {path}; choose an output outside that folder")

@@ -1,0 +1,25 @@
+"""Telling what language a text is in, so that a foreign text never passes as one with no events."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import pycld2
+import regex
+
+# CLD2 refuses control characters, surrogates and non-characters.
+_UNREADABLE = regex.compile(r"\p{C}")
+# CLD2 tells apart neighbours that one model reads alike.
+_SAME_AS = {"sco": "en", "zh-Hant": "zh"}
+
+
+def identify(text: str) -> str | None:
+    """The ISO 639 code of the text's main language, or None if there is too little to go on."""
+    reliable, _, guesses = pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True)
+    code: str = guesses[0][1]
+    return _SAME_AS.get(code, code) if reliable and code != "un" else None
+
+
+def corpus_language(texts: Iterable[str]) -> str | None:
+    """The language of nine in ten of the texts, or None for a mixed corpus."""
+    counts = Counter(filter(None, map(identify, texts)))
+    return next((code for code, count in counts.most_common(1) if count >= 0.9 * counts.total()), None)

@@ -1,0 +1,53 @@
+"""Hiding HTML and XML from a detector without moving any offset (Mihaylov and Frank 2016, section 3.2)."""
+
+import html
+
+import regex
+
+from eventnugget.document import Document, Markup
+
+# Every branch either matches or stops at the next "<", so time is linear on broken markup too.
+_MARKUP = regex.compile(
+    r"""
+      <!--.*?(?:-->|\Z)
+    | <(?P<hidden>script|style)(?=[\s>])[^<>]*+(?<!/)>.*?(?:</(?P=hidden)\s*>|\Z)
+    | <!\[CDATA\[ | \]\]>
+    | <[!?][^<>]*+>
+    | <(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]*+)(?=[\s/>])
+      (?:(?:=\s*+"[^"]{0,4000}+"|=\s*+'[^']{0,4000}+'|[^<>])*+|[^<>]*+)>
+    | (?P<entity>&(?:\#\d{1,7}|\#x[0-9a-f]{1,6}|[a-z][a-z0-9]{1,30});)
+    """,
+    regex.VERBOSE | regex.DOTALL | regex.IGNORECASE,
+)
+_BLOCKS = frozenset(
+    "article blockquote br dateline dd div doc dt h1 h2 h3 h4 h5 h6 headline li p post quote section td text "  # noqa: SIM905
+    "th title tr".split()
+)
+
+
+def readable_text(document: Document) -> str:
+    """The document's text as a detector should see it: the same length, with any markup blanked."""
+    if document.markup is None:
+        return document.text
+    text, skip_quotes = document.text, document.markup is Markup.TAGS_AND_QUOTES
+    parts: list[str] = []
+    position = quote_depth = 0
+    for match in _MARKUP.finditer(text):
+        between = text[position : match.start()]
+        parts += [" " * len(between) if quote_depth else between, _blank(match, hide=quote_depth > 0)]
+        position = match.end()
+        if skip_quotes and (match["name"] or "").lower() == "quote" and not match[0].endswith("/>"):
+            quote_depth = max(quote_depth - 1, 0) if match["closing"] else quote_depth + 1
+    # Text after an unclosed <quote> and the last tag is kept: it may well be the author's own.
+    return "".join([*parts, text[position:]])
+
+
+def _blank(match: regex.Match[str], *, hide: bool) -> str:
+    length = len(match[0])
+    if match["entity"] and not hide:
+        character = html.unescape(match[0])
+        if len(character) == 1 and not character.isalnum():
+            return character.ljust(length)  # punctuation matters: "didn&#39;t" is a negation
+    if (match["name"] or "").lower() in _BLOCKS:
+        return "\n\n".ljust(length)  # keeps a headline out of the sentence that follows it
+    return " " * length

@@ -1,0 +1,100 @@
+"""Gold and system files as sides to compare, whatever format each is in."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from eventnugget.document import Span
+from eventnugget.errors import InputError
+from eventnugget.formats.inputs import InputFile, Reading, ReadOptions
+from eventnugget.formats.reader import Inputs
+from eventnugget.formats.report import Report
+from eventnugget.formats.sources import source_of
+from eventnugget.formats.tbf_file import REALIS, SPAN, TEXT, TYPE, Block, TbfFile
+from eventnugget.formats.tokens import TokenTables
+from eventnugget.ontology import TAC_2016_TYPES
+from eventnugget.scoring.mentions import Mention, Side
+
+
+class SideReader:
+    """Reads the sides of one comparison. With token tables, all of them are counted in tokens."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._tables = TokenTables(options.tokens, options.encoding) if options.tokens else None
+        self._token_numbers: dict[str, int] = defaultdict(count().__next__)
+
+    def read(self, path: Path, *, format: str | None = None, may_lack_ids: bool = False) -> Side:
+        inputs, report = Inputs([path], replace(self._options, format=format)), Report()
+        if all(file.format == "tbf" for file in inputs.files):
+            reading = inputs.reading(report)
+            side = self._from_tbf(reading)
+            if not may_lack_ids:
+                reading.check_split_was_found()
+        else:
+            side = Side.from_documents(inputs.documents(report, whole_split=not may_lack_ids))
+            side = replace(side, mentions={i: self._counted(i, m) for i, m in side.mentions.items()})
+        report.log()
+        return replace(side, mode="token" if self._tables else "character")
+
+    def _from_tbf(self, reading: Reading) -> Side:
+        """Straight from the lines, so that no text is needed and any label is taken as it is written."""
+        side = Side({})
+        for file in reading.files:
+            parsed = TbfFile(file, self._tables)
+            if self._tables and not parsed.in_tokens:
+                reading.report.count(
+                    f"Documents of {file} mapped from characters to tokens", len(parsed.blocks)
+                )
+            for block in parsed.blocks:
+                if not reading.wants(block.id):
+                    continue
+                if block.id in side.mentions:
+                    raise InputError(f"{file.at(block.number)}: document {block.id!r} comes twice; keep one")
+                side.mentions[block.id] = self._mentions(parsed, block)
+                if self._options.sources:
+                    side.texts[block.id] = source_of(block.id, file.at(block.number), reading).text
+        return side
+
+    def _mentions(self, parsed: TbfFile, block: Block) -> list[Mention]:
+        if not parsed.in_tokens:
+            mentions = [
+                Mention(
+                    parsed.character_spans(line), line.columns[TYPE], line.columns[REALIS], line.columns[TEXT]
+                )
+                for line in block.mentions
+            ]
+            return self._counted(block.id, mentions)
+        table = self._tables[block.id] if self._tables and block.id in self._tables else None
+        mentions = []
+        for _, columns in block.mentions:
+            ids, characters = columns[SPAN].split(","), None
+            with suppress(InputError):  # the official scorer needs neither a table nor known ids
+                characters = tuple(table.spans(ids, "")) if table else None
+            mentions.append(
+                Mention(self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters)
+            )
+        return mentions
+
+    def _counted(self, document_id: str, in_characters: list[Mention]) -> list[Mention]:
+        if not (self._tables and in_characters):
+            return in_characters
+        table, where = self._tables[document_id], f"document {document_id!r}"
+        return [
+            m._replace(spans=self._units(table.ids(m.spans, where)), characters=m.spans)
+            for m in in_characters
+        ]
+
+    def _units(self, token_ids: list[str]) -> tuple[Span, ...]:
+        return tuple((n, n + 1) for n in sorted({self._token_numbers[token_id] for token_id in token_ids}))
+
+
+def read_whitelist(name: str, encoding: str = "utf-8") -> list[str] | None:
+    """The types in a file, one a line, or the 18 of `tac2016`. As officially, an empty file lists all."""
+    if name.lower() == "tac2016":
+        return list(TAC_2016_TYPES)
+    if not Path(name).is_file():
+        raise InputError(f"{name}: no such file; give --types a file with one type a line, or tac2016")
+    return [line.strip() for _, line in InputFile(Path(name), encoding=encoding).lines()] or None

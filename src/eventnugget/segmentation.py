@@ -1,0 +1,53 @@
+"""Cutting text into passages, sentences and words, always as offsets into that text."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import regex
+import sentencex
+
+from eventnugget.document import Span
+
+PASSAGE_LENGTH = 10_000
+
+# Scripts written without spaces get one word a character. Combining marks, soft hyphens and joiners
+# stay inside their word, so a trigger never ends between a letter and its accent.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_WORD = regex.compile(
+    rf"[A-Za-z0-9]++(?![^\x00-\x7f])"  # the same as the next line for ASCII, and much faster
+    rf"|{_LETTER}++(?:\p{{M}}++{_LETTER}*+|[\xad\u200c\u200d]++{_LETTER}++)*+"
+    r"|[^\s\p{Cc}\p{Cf}\p{Cs}]\p{M}*+",
+    regex.VERSION1,
+)
+_SURROGATE = regex.compile(r"\p{Cs}")
+# Best first; (?r) searches backwards.
+_PASSAGE_BREAKS = [regex.compile(f"(?r){gap}") for gap in (r"\n\s*?\n", r"[.!?]\s|。", r"\s", r"\W")]
+
+
+def passages(text: str) -> Iterator[Span]:
+    """Tile the text with stretches of bounded length, so that memory does not grow with a document."""
+    start = 0
+    while len(text) - start > PASSAGE_LENGTH:
+        limit = start + PASSAGE_LENGTH
+        found = (gap.search(text, start + PASSAGE_LENGTH // 2, limit) for gap in _PASSAGE_BREAKS)
+        end = next((match.end() for match in found if match), limit)
+        yield start, end
+        start = end
+    yield start, len(text)
+
+
+def sentence_starts(passage: str) -> list[int]:
+    # The splitter takes UTF-8, which cannot hold the lone surrogates that JSON can.
+    boundaries = sentencex.get_sentence_boundaries("en", _SURROGATE.sub(" ", passage))
+    return [boundary["start_index"] for boundary in boundaries]
+
+
+def sentences(text: str) -> Iterator[Span]:
+    """Tile a text of any length with its sentences."""
+    for start, end in passages(text):
+        yield from pairwise([*(start + offset for offset in sentence_starts(text[start:end])), end])
+
+
+def words(text: str) -> list[Span]:
+    return [match.span() for match in _WORD.finditer(text)]

@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+
+from eventnugget import Document, Nugget, Realis, write
+
+TEXT = "They killed him and opened fire."
+KILLED = Nugget(5, 11, "killed", "Life.Die", Realis.ACTUAL)
+ATTACKS = (
+    Nugget(5, 11, "killed", "Conflict.Attack", Realis.ACTUAL),
+    Nugget(20, 31, "opened fire", "Conflict.Attack"),
+)
+
+
+def test_counts(run):
+    write(
+        [Document("a", TEXT, (KILLED, *ATTACKS)), Document("b", "Calm.", ()), Document("c", "New.")],
+        "a.jsonl",
+    )
+    (report,) = json.loads(run("check", "a.jsonl", "--json").out)["corpora"]
+    expected = {
+        "documents": 3,
+        "unlabelled_documents": 1,
+        "documents_without_events": 1,
+        "nuggets": 3,
+        "triggers": 2,
+    }
+    expected |= {"multi_word_triggers": 1, "double_tagged_triggers": 1}
+    assert {key: report[key] for key in expected} == expected
+    assert report["types"] == {"Conflict.Attack": {"Actual": 1, "no realis": 1}, "Life.Die": {"Actual": 1}}
+    shown = run("check", "a.jsonl")
+    assert shown.code == 0 and "50.00" in shown.out and "Life.Die (1)" in shown.out
+
+
+def test_every_bad_span_is_listed(run):
+    nuggets = [{"start": 0, "end": 4, "text": word, "type": "X"} for word in ("war", "They", "peace")]
+    Path("a.jsonl").write_text("\n" + json.dumps({"text": TEXT, "nuggets": nuggets}) + "\n{")
+    result = run("check", "a.jsonl")
+    assert result.refused("a.jsonl, line 2", "2 more")
+    assert "expected 'peace' at 0-4, found 'They'" in result.out and "line 3: not valid JSON" in result.out
+
+
+def test_two_corpora(run):
+    write([Document("a", TEXT, (KILLED,))], "train.jsonl")
+    write([Document("b", TEXT, ATTACKS), Document("a", "Calm.", ())], "dev.jsonl")
+    assert json.loads(run("check", "train.jsonl", "dev.jsonl", "--json").out)["overlap"] == {
+        "shared_ids": ["a"],
+        "shared_documents": ["b"],
+        "unseen_types": ["Conflict.Attack"],
+        "unseen_triggers": {"opened fire": 1},
+        "unseen_trigger_percent": 50,
+    }
+    assert "opened fire" in run("check", "train.jsonl", "dev.jsonl").out

@@ -1,0 +1,165 @@
+import itertools
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from strategies import AWKWARD
+from toy import labels, toy_corpus
+
+import eventnugget
+from eventnugget import Document, InputError, Markup, ModelError
+
+MARRIED = "The mayor married in the spring. "
+
+
+def test_finds_double_tags_several_words_and_realis(detector):
+    found = detector(
+        "Gunmen killed the baker. The doctor passed away at home. The mayor will resign in the morning."
+    )
+    assert labels(found) == [
+        ("killed", "Conflict.Attack", "Actual"),
+        ("killed", "Life.Die", "Actual"),
+        ("passed away", "Life.Die", "Actual"),
+        ("resign", "Personnel.End-Position", "Other"),
+    ]
+    assert all(0 < nugget.score <= 1 for nugget in found.nuggets)
+
+
+@pytest.mark.parametrize("text", ["", " ", "\r\n", "\0", "\u200d", "\ud83d", "."])
+def test_empty_text_has_no_nuggets(detector, text):
+    assert detector(text).nuggets == ()
+
+
+@given(
+    st.lists(st.sampled_from([*AWKWARD, MARRIED, "MARRIED", "[SEP]", "\ud83d"]) | st.text(max_size=5)).map(
+        "".join
+    )
+)
+def test_offsets_always_give_the_trigger(detector, text):
+    found = detector(text, threshold=0)
+    assert found.text == text
+    assert all(
+        nugget.text.strip() and text[nugget.start : nugget.end] == nugget.text for nugget in found.nuggets
+    )
+
+
+@pytest.mark.parametrize("before", ["😀😀 ", "Cafe\u0301.\r\n\r\n", "\0", "İİİ. ", "中文。"])
+def test_offsets_do_not_drift(detector, before):
+    found = detector(before + MARRIED.upper())
+    assert (len(before) + 10, "MARRIED") in [(nugget.start, nugget.text) for nugget in found.nuggets]
+
+
+def test_a_trigger_keeps_its_combining_accent(detector):
+    assert [nugget.text for nugget in detector(MARRIED.replace("ied", "ied\u0301")).nuggets] == [
+        "married\u0301"
+    ]
+
+
+@pytest.mark.parametrize(
+    "unit", [MARRIED, "the mayor married in the spring ", "the-mayor-married-in-the-spring-"]
+)
+def test_long_text_is_read_to_its_end(detector, unit):
+    found = detector(unit * 1000, types="Life.Marry", threshold=0.05)
+    starts = [nugget.start for nugget in found.nuggets if nugget.text == "married"]
+    assert starts == [10 + len(unit) * number for number in range(1000)]
+
+
+def test_results_do_not_depend_on_neighbours_order_or_workers(detector):
+    documents = toy_corpus(60, seed=5)
+    alone = [detector(document) for document in documents]
+    assert list(detector.pipe(documents, workers=3)) == alone
+    assert list(detector.pipe(documents[::-1], workers=1)) == alone[::-1]
+
+
+def test_pipe_is_lazy(detector):
+    first = list(itertools.islice(detector.pipe(itertools.repeat(MARRIED)), 2))
+    assert [document.id for document in first] == ["1", "2"]
+
+
+def test_filters(detector):
+    text = "Gunmen killed the baker. The mayor will resign in the morning."
+    assert labels(detector(text, types=["life_die"])) == [("killed", "Life.Die", "Actual")]
+    assert [nugget.text for nugget in detector(text, realis="other").nuggets] == ["resign"]
+    everything = detector(text, threshold=0).nuggets
+    middle = sorted(nugget.score for nugget in everything)[len(everything) // 2]
+    assert detector(text, threshold=middle).nuggets == tuple(n for n in everything if n.score >= middle)
+
+
+@pytest.mark.parametrize(
+    "option", [{"types": ["Justice.Sue"]}, {"realis": ["Maybe"]}, {"threshold": 2}, {"workers": 0}]
+)
+def test_a_value_that_the_model_lacks_is_refused_at_once(detector, option):
+    with pytest.raises(InputError):
+        detector.pipe([], **option)
+
+
+def test_foreign_text_is_marked(detector):
+    assert detector("Hombres armados mataron a siete personas en la ciudad.").foreign_language == "es"
+    assert detector(MARRIED).foreign_language is None
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        f"<a title='> {MARRIED}'>",
+        f"<script>if (a<b) '{MARRIED}'</script>",
+        f"<STYLE>{MARRIED}</STYLE>",
+        f"<!-- > {MARRIED} -->",
+    ],
+)
+def test_nothing_is_found_inside_markup(detector, hidden):
+    text = f"{hidden}<p>The mayor <b>married</b> in the spring.</p>"
+    found = detector(Document("d", text, markup=Markup.TAGS))
+    assert found.text == text
+    assert [nugget.start for nugget in found.nuggets] == [text.rindex("married")]
+
+
+def test_quotes_are_skipped_only_on_request(detector):
+    text = f"<post><quote><quote>{MARRIED}</quote>{MARRIED}</quote>{MARRIED}</post>"
+    assert len(detector(Document("d", text, markup=Markup.TAGS)).nuggets) == 3
+    (own,) = detector(Document("d", text, markup=Markup.TAGS_AND_QUOTES)).nuggets
+    assert own.start == text.rindex("married")
+
+
+def edit_manifest(**changes):
+    def edit(folder):
+        path = folder / "manifest.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "manifest.json").unlink(), "no manifest.json"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "damaged"),
+        (lambda folder: (folder / "manifest.json").write_text("[]"), "damaged"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "missing"),
+        (lambda folder: (folder / "model.onnx").write_bytes(b"cut"), "checksum"),
+        (edit_manifest(format_version=99), "upgrade"),
+        (edit_manifest(architecture="other"), "unknown architecture"),
+        (edit_manifest(realis=[]), "does not fit"),
+        (edit_manifest(settings={}), "does not fit"),
+        (shutil.rmtree, "no such model"),
+    ],
+)
+def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
+    copy = shutil.copytree(model, tmp_path / "copy")
+    damage(copy)
+    with pytest.raises(ModelError, match=message):
+        eventnugget.load(copy)
+
+
+def test_a_repository_id_is_fetched_from_the_hub(model, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda repository, name: str(model / name))
+    asked = []
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda *a, **k: asked.append((a, k)) or str(model)
+    )
+    assert labels(eventnugget.load("someone/events")(MARRIED)) == [("married", "Life.Marry", "Actual")]
+    assert asked == [
+        (("someone/events",), {"allow_patterns": ["manifest.json", "model.onnx", "tokenizer.json"]})
+    ]

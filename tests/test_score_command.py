@@ -1,0 +1,125 @@
+import json
+from pathlib import Path
+
+import pytest
+
+TEXT = "Rebels opened fire and killed two."
+TOKENS = [("Rebels", 0), ("opened", 7), ("fire", 14), ("and", 19), ("killed", 23), ("two", 30), (".", 33)]
+NUGGETS = [
+    {"start": 7, "end": 18, "type": "Conflict.Attack", "realis": "Actual"},
+    {"start": 23, "end": 29, "type": "Life.Die", "realis": "Actual"},
+]
+
+
+def tbf(name, *mentions, id="d"):
+    lines = [f"run\t{id}\tE{number}\t{mention}" for number, mention in enumerate(mentions)]
+    Path(name).write_text("\n".join([f"#BeginOfDocument {id}", *lines, "#EndOfDocument\n"]))
+
+
+def tables(inclusive=True, prefix="t"):
+    Path("tokens").mkdir()
+    rows = [
+        f"{prefix}{n}\t{word}\t{at}\t{at + len(word) - inclusive}\n" for n, (word, at) in enumerate(TOKENS)
+    ]
+    Path("tokens/d.tab").write_text("token_id\ttoken_str\ttkn_begin\ttkn_end\n" + "".join(rows))
+
+
+@pytest.fixture
+def score(run):
+    Path("gold.jsonl").write_text(json.dumps({"id": "d", "text": TEXT, "nuggets": NUGGETS}))
+
+    def score(*arguments):
+        result = run("score", *arguments, "--json")
+        assert result.code == 0, result.err
+        return json.loads(result.out)
+
+    return score
+
+
+def test_errors_confusions_and_documents(score, run):
+    tbf("system.tbf", "23,29\tkilled\tLife_Injure\tActual", "0,6\tRebels\tConflict_Attack\tActual")
+    options = ["gold.jsonl", "system.tbf", "--errors", "--confusions", "--per-document"]
+    report = score(*options)
+    errors = [(error["kind"], error["trigger"]) for error in report["errors"]]
+    assert errors == [("false alarm", "Rebels"), ("miss", "opened fire"), ("wrong type", "killed")]
+    assert report["confusions"] == [{"gold": "Life.Die", "system": "Life.Injure", "count": 1}]
+    assert report["per_document"]["d"]["plain"]["f1"] == 50
+    shown = run("score", *options).out
+    assert "Rebels [opened fire] and killed two." in shown
+    assert "metric:tac-overlap|rules:default|mode:character|types:all|version:" in shown
+
+
+def test_the_whitelist(score):
+    tbf("system.tbf", "23,29\tkilled\tLife_Die\tActual", "0,6\tRebels\tJustice_Sue\tActual")
+    report = score("gold.jsonl", "system.tbf", "--types", "tac2016")
+    assert report["micro"]["plain"]["precision"] == 100 and "types:tac2016" in report["signature"]
+    Path("types.txt").write_bytes(b"\xef\xbb\xbflife die\r\n\r\n")
+    assert score("gold.jsonl", "system.tbf", "--types", "types.txt")["micro"]["plain"]["f1"] == 100
+
+
+def test_intervals_and_the_paired_test(score, run):
+    lines = [json.dumps({"id": n, "text": TEXT, "nuggets": NUGGETS}) for n in range(20)]
+    Path("all.jsonl").write_text("\n".join(lines))
+    Path("half.jsonl").write_text("\n".join(lines[:10]))
+    options = ["all.jsonl", "half.jsonl", "--bootstrap", "--compare", "all.jsonl"]
+    report = score(*options)
+    assert report["f1_intervals"]["plain"]["low"] < 200 / 3 < report["f1_intervals"]["plain"]["high"]
+    assert report["paired_test"]["plain"]["difference"] == pytest.approx(-100 / 3)
+    result = run("score", *options)
+    assert "Against the other system" in result.out and "count as missed: 10" in result.err
+
+
+@pytest.mark.parametrize("prefix", ["t", ""])
+@pytest.mark.parametrize("inclusive", [True, False])
+def test_token_ids_and_offsets_map_both_ways(score, run, inclusive, prefix):
+    tables(inclusive, prefix)
+    for source, target in [
+        ("gold.jsonl", "tokens.tbf"),
+        ("tokens.tbf", "chars.tbf"),
+        ("chars.tbf", "again.tbf"),
+    ]:
+        assert run("convert", source, "-o", target, "--tokens", "tokens").code == 0
+    assert f"\t{prefix}1,{prefix}2\t" in Path("tokens.tbf").read_text()
+    assert "\t7,18\t" in Path("chars.tbf").read_text()
+    assert Path("again.tbf").read_text() == Path("tokens.tbf").read_text()
+    for system in ("gold.jsonl", "chars.tbf"):
+        report = score("tokens.tbf", system, "--tokens", "tokens")
+        assert report["micro"]["plain"]["f1"] == 100 and "mode:token" in report["signature"]
+
+
+def test_token_mode_counts_tokens(score):
+    tables()
+    tbf("system.tbf", "t2\tfire\tConflict_Attack\tActual")
+    assert score("gold.jsonl", "system.tbf", "--tokens", "tokens")["micro"]["plain"][
+        "precision"
+    ] == pytest.approx(200 / 3)
+
+
+@pytest.mark.parametrize("span", ["t1,t2", "4", "1,2"])
+def test_token_ids_read_as_characters_are_noticed(score, run, span):
+    tbf("system.tbf", f"{span}\topened fire\tConflict_Attack\tActual")
+    assert run("score", "gold.jsonl", "system.tbf").refused("system.tbf, line 2", "--tokens")
+
+
+BEGIN, END, MENTION = "#BeginOfDocument d\n", "#EndOfDocument\n", "r\td\tE1\t{}\tx\tA\tActual\n"
+
+
+@pytest.mark.parametrize("rules", [[], ["--official"]])
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        (BEGIN + END + BEGIN + END, 3),
+        (BEGIN + "#BeginOfDocument e\n" + END, 2),
+        (BEGIN + MENTION.format("0,4"), 1),
+        (BEGIN + END + END, 3),
+        (MENTION.format("0,4") + BEGIN + END, 1),
+        (BEGIN + MENTION.format("4,4") + END, 2),
+        (BEGIN + MENTION.format("0,4;2,6") + END, 2),
+        (BEGIN + MENTION.format("0,4;") + END, 2),
+        (BEGIN + "r d E1 0,4 x A Actual\n" + END, 2),
+        (BEGIN + "@After\tR1\tE1\n" + END, 2),
+    ],
+)
+def test_malformed_tbf_is_refused(score, run, content, line, rules):
+    Path("system.tbf").write_text(content)
+    assert run("score", "gold.jsonl", "system.tbf", *rules).refused(f"system.tbf, line {line}:")

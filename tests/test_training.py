@@ -1,0 +1,114 @@
+import json
+import shutil
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
+
+import eventnugget
+from eventnugget import Document, InputError, Nugget, TrainingSettings
+
+
+def train(folder, encoder, documents=None, settings=None, **options):
+    chosen = TrainingSettings(base=encoder, **TOY_SETTINGS | (settings or {}))
+    return eventnugget.train(documents or toy_corpus(200), folder, settings=chosen, **options)
+
+
+def f1(detector, combination="mention_type+realis_status"):
+    unseen = toy_corpus(40, seed=9)
+    return eventnugget.score(unseen, detector.pipe(unseen), exact=True).micro[combination].f1
+
+
+def test_the_model_learns_and_its_manifest_gives_the_scores_that_users_get(detector):
+    assert f1(detector) > 95
+    dev = toy_corpus(30, seed=1)
+    assert detector.manifest.dev_scores == eventnugget.score(dev, detector.pipe(dev)).to_json()
+    assert detector.manifest.language == "en"
+
+
+def test_the_folder_is_plain_data_and_names_no_path(model, encoder):
+    assert sorted(path.name for path in model.iterdir()) == ["manifest.json", "model.onnx", "tokenizer.json"]
+    assert encoder not in (model / "manifest.json").read_text()
+    assert {node.domain for node in onnx.load(model / "model.onnx").graph.node} == {""}
+
+
+def test_weights_cannot_saturate_without_vnni(model):
+    graph = onnx.load(model / "model.onnx").graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    weights = [constants[node.input[1]] for node in graph.node if node.op_type == "MatMulInteger"]
+    assert weights
+    assert 2 * 255 * max(int(np.abs(weight).max()) for weight in weights) <= np.iinfo(np.int16).max
+
+
+def test_the_seed_decides_the_model(tmp_path, encoder):
+    seeds = {"a": 1, "b": 1, "c": 2}
+    files = {
+        n: train(tmp_path / n, encoder, settings={"seed": s, "epochs": 3}).manifest.files
+        for n, s in seeds.items()
+    }
+    assert files["a"] == files["b"] != files["c"]
+
+
+def test_a_roberta_encoder(tmp_path):
+    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"))) > 95
+
+
+def test_a_student_learns_from_the_teacher_what_its_labels_do_not_show(tmp_path, encoder, detector):
+    # "passed away" occurs only in the unlabelled text.
+    texts = [d for d in toy_corpus(200) if "passed" not in d.text]
+    unlabelled = [replace(document, nuggets=None) for document in toy_corpus(200, seed=3)]
+    student = train(tmp_path / "m", encoder, texts, teacher=detector, unlabelled=unlabelled)
+    assert labels(student("The baker passed away at home.")) == [("passed away", "Life.Die", "Actual")]
+
+
+def test_the_command_with_own_types_no_realis_and_no_dev(run, encoder, tmp_path):
+    own = [
+        replace(d, nuggets=tuple(replace(n, type=n.type[-3:], realis=None) for n in d.nuggets))
+        for d in toy_corpus(200)
+    ]
+    own.append(
+        Document("odd", "The mayor married.", (Nugget(10, 15, "marri", "rry"), Nugget(9, 10, " ", "rry")))
+    )
+    eventnugget.write(own, "own.jsonl")
+    result = run("train", "own.jsonl", "-o", "m", "--base", encoder, "--learning-rate", 0.004, "--epochs", 20)
+    assert result.code == 0, result.err
+    assert "holding out" in result.err and "Dev F1" in result.err
+    assert "1 training nuggets cover no word" in result.err and "learnt as whole words" in result.err
+    assert json.loads((tmp_path / "m" / "manifest.json").read_text())["realis"] == []
+    assert labels(eventnugget.load("m")("The baker married in the spring.")) == [("married", "rry", None)]
+
+
+@pytest.mark.parametrize(
+    ("documents", "options", "message"),
+    [
+        ([Document("a", "No labels.")], {}, "unlabelled"),
+        (toy_corpus(1), {}, "fewer than two"),
+        (toy_corpus(9), {"dev": [Document("a", "Calm.", ())]}, "dev documents have no nuggets"),
+        (toy_corpus(9), {"unlabelled": [Document("a", "Calm.")]}, "needs a teacher"),
+        (toy_corpus(9), {"dev": [Document("a", "Calm.", (Nugget(0, 4, "Calm", "Unseen"),))]}, "finds none"),
+    ],
+)
+def test_a_failed_run_leaves_the_existing_model(tmp_path, encoder, model, documents, options, message):
+    folder = shutil.copytree(model, tmp_path / "model")
+    with pytest.raises(InputError, match=message):
+        train(folder, encoder, documents, **options)
+    assert eventnugget.load(folder).manifest == eventnugget.load(model).manifest
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_training_replaces_a_model_but_no_other_folder(tmp_path, encoder, model):
+    folder = shutil.copytree(model, tmp_path / "model")
+    assert train(folder, encoder, settings={"epochs": 3}).manifest.training["epochs"] == 3
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        train(folder, encoder)
+
+
+def test_a_missing_extra_gives_its_install_command(run, monkeypatch):
+    monkeypatch.delitem(sys.modules, "eventnugget.detectors.transformer.training.trainer", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    eventnugget.write(toy_corpus(9), "train.jsonl")
+    assert run("train", "train.jsonl", "-o", "m").refused("torch", "[train]")

@@ -1,0 +1,78 @@
+"""A toy language with every kind of trigger, and encoders small enough to learn it in seconds."""
+
+import random
+import re
+import string
+
+from eventnugget import Document, Nugget, Realis
+
+TOY_SETTINGS = {"epochs": 8, "learning_rate": 4e-3, "batch_pieces": 256, "window": 32, "full_layers": 1}
+
+# A sentence, then its trigger, types and realis.
+SENTENCES = [
+    ("Gunmen killed the {}.", "killed", ["Conflict.Attack", "Life.Die"], Realis.ACTUAL),
+    ("The storm killed the {}.", "killed", ["Life.Die"], Realis.ACTUAL),
+    ("The {} married in the spring.", "married", ["Life.Marry"], Realis.ACTUAL),
+    ("The {} will resign in the morning.", "resign", ["Personnel.End-Position"], Realis.OTHER),
+    ("The {} passed away at home.", "passed away", ["Life.Die"], Realis.ACTUAL),
+    ("Elections are good for the {}.", "Elections", ["Personnel.Elect"], Realis.GENERIC),
+    ("The {} is at home in the morning.", "", [], None),
+]
+PEOPLE = ["mayor", "farmer", "teacher", "doctor", "baker"]
+
+
+def toy_corpus(size, seed=0):
+    chance, documents = random.Random(seed), []
+    for number in range(size):
+        text, nuggets = "", []
+        for template, trigger, types, realis in chance.choices(SENTENCES, k=chance.randint(1, 4)):
+            sentence = template.format(chance.choice(PEOPLE))
+            if chance.random() < 0.2:  # pieces that the encoder does not know
+                text += "☃ " * chance.randint(1, 4)
+            if chance.random() < 0.1 and " " not in trigger:
+                sentence = sentence.replace(" ", "-")
+            start = len(text) + sentence.index(trigger)
+            nuggets += [Nugget(start, start + len(trigger), trigger, name, realis) for name in types]
+            text += sentence + " "
+        documents.append(Document(f"toy{seed}-{number}", text, tuple(nuggets)))
+    return documents
+
+
+def build_encoder(folder, family):
+    import tokenizers
+    import torch
+    import transformers
+
+    texts = [document.text for document in toy_corpus(50)]
+    if family == "bert":
+        words = sorted({word for text in texts for word in re.findall(r"\w+", text.lower())})
+        letters = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase), "."]
+        vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
+        tokenizer = transformers.BertTokenizer(
+            vocab={piece: number for number, piece in enumerate(vocabulary)}
+        )
+    else:
+        learner = tokenizers.ByteLevelBPETokenizer()
+        special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        learner.train_from_iterator(
+            [" " + t for t in texts], 400, special_tokens=special, show_progress=False
+        )
+        learner.save_model(str(folder))
+        tokenizer = transformers.RobertaTokenizer.from_pretrained(folder)
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(tokenizer),
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=128,
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def labels(document):
+    return [(nugget.text, nugget.type, nugget.realis) for nugget in document.nuggets]
