@@ -52,8 +52,13 @@ def test_the_seed_decides_the_model(tmp_path, encoder):
     assert files["a"] == files["b"] != files["c"]
 
 
+def test_pruning_gives_a_smaller_model_that_still_learns(tmp_path, encoder, model):
+    assert f1(train(tmp_path / "small", encoder, settings={"share_kept": 0.5})) > 95
+    assert (tmp_path / "small" / "model.onnx").stat().st_size < 0.9 * (model / "model.onnx").stat().st_size
+
+
 def test_a_roberta_encoder(tmp_path):
-    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"))) > 95
+    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"), settings={"epochs": 20})) > 95
 
 
 def test_a_student_learns_from_the_teacher_what_its_labels_do_not_show(tmp_path, encoder, detector):

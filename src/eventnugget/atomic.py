@@ -1,23 +1,34 @@
 """Outputs that appear whole or not at all."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+UNFINISHED = ".unfinished"
+"""Ends the name of the folder, beside an output, that holds the state of its job."""
+
+
+def is_stream(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yield a path to build a file or folder at; it becomes `target` only if the block succeeds."""
-    if target.exists() and not (target.is_file() or target.is_dir()):
+    if is_stream(target):
         yield target  # a device or a pipe, which renaming would destroy
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.", suffix=".tmp") as scratch:
-        draft, previous = Path(scratch, "new"), Path(scratch, "old")
+    with tempfile.TemporaryDirectory(".tmp", f".{target.name}.", scratch or target.parent) as folder:
+        draft, previous = Path(folder, "new"), Path(folder, "old")
         yield draft
+        if draft.is_file():
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())  # or a power cut could leave the new name on an empty file
         if target.exists():
             shutil.copymode(target, draft)
         if draft.is_dir() and target.is_dir():

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pycld2
 import regex
 
+_SAMPLES, _SAMPLE_LENGTH = 10, 1000
 # CLD2 refuses control characters, surrogates and non-characters.
 _UNREADABLE = regex.compile(r"\p{C}")
 # CLD2 tells apart neighbours that one model reads alike.
@@ -14,7 +15,14 @@ _SAME_AS = {"sco": "en", "zh-Hant": "zh"}
 
 def identify(text: str) -> str | None:
     """The ISO 639 code of the text's main language, or None if there is too little to go on."""
-    reliable, _, guesses = pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True)
+    if len(text) > _SAMPLES * _SAMPLE_LENGTH:
+        text = " ".join(
+            text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), len(text) // _SAMPLES)
+        )
+    try:
+        reliable, _, guesses = pycld2.detect(text, isPlainText=True)
+    except (pycld2.error, ValueError, TypeError):
+        reliable, _, guesses = pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True)
     code: str = guesses[0][1]
     return _SAME_AS.get(code, code) if reliable and code != "un" else None
 

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
@@ -11,21 +12,33 @@ Item = TypeVar("Item")
 _SECONDS_BETWEEN_LINES = 60
 
 
-def tracked(items: Iterable[Item], description: str, total: int, *, show: bool = True) -> Iterator[Item]:
+@contextmanager
+def progress(description: str, *, show: bool) -> Iterator[Callable[[float], None]]:
+    """Yields the function to call with the share that is done."""
     if not show:
-        yield from items
+        yield lambda share: None
     elif sys.stderr.isatty():
         from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
+        from rich.progress import Progress
 
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            yield from bar.track(items, total, description=description)
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(description, total=1)
+            yield lambda share: bar.update(task, completed=share)
     else:
-        started = last_line = time.monotonic()
+        last_time, last_share = time.monotonic(), 0.0
+
+        def update(share: float) -> None:
+            nonlocal last_time, last_share
+            if (now := time.monotonic()) - last_time > _SECONDS_BETWEEN_LINES and share > last_share:
+                left = timedelta(seconds=round((now - last_time) * (1 - share) / (share - last_share)))
+                print(f"{description}: {share:.0%}, {left} left", file=sys.stderr, flush=True)
+                last_time, last_share = now, share
+
+        yield update
+
+
+def tracked(items: Iterable[Item], description: str, total: int, *, show: bool) -> Iterator[Item]:
+    with progress(description, show=show) as update:
         for done, item in enumerate(items, 1):
             yield item
-            if (now := time.monotonic()) - last_line > _SECONDS_BETWEEN_LINES:
-                left = timedelta(seconds=round((now - started) * (total - done) / done))
-                print(f"{description}: {done:,} of {total:,}, {left} left", file=sys.stderr, flush=True)
-                last_line = now
+            update(done / total)

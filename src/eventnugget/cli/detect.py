@@ -1,23 +1,16 @@
-import logging
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from rich.console import Console
 from typer import Option
 
-from eventnugget.batch.survey import Survey
 from eventnugget.cli.options import InputPaths, OutputFormat, SkipBad, comma_separated, with_input_options
-from eventnugget.detectors import load
 from eventnugget.display.terminal import show
 from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
-from eventnugget.formats.report import Report
-from eventnugget.formats.writer import STANDARD_OUTPUT, output_format, refuse_overwriting, write
-from eventnugget.progress import tracked
-
-log = logging.getLogger(__name__)
+from eventnugget.formats.writer import STANDARD_OUTPUT
 
 
 @with_input_options
@@ -46,35 +39,28 @@ def detect(
         bool, Option("--any-language", help="Go on if most of the input is foreign.")
     ] = False,
     workers: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one a core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
     skip_bad: SkipBad = False,
 ) -> None:
-    """Find the events in texts."""
-    target = output or STANDARD_OUTPUT
-    inputs = Inputs(paths, replace(options, labels=False))
-    refuse_overwriting(target, [*inputs.locations, Path(model) if model else None])
-    output_format(target, to)
-    detector = load(model)
-    report = Report(skip_bad)
-    results = detector.pipe(
-        inputs.documents(report),
+    """Find the events in texts. With -o, a stopped job goes on when the same command is run again."""
+    from eventnugget.batch.job import Job
+
+    job = Job(
+        Inputs(paths, replace(options, labels=False)),
+        model=model,
         types=comma_separated(types),
         realis=comma_separated(realis),
         threshold=threshold,
         workers=workers,
+        scheduler=scheduler,
+        device=device,
+        skip_bad=skip_bad,
+        any_language=any_language,
     )
-    survey = Survey.of(inputs.documents(Report(skip_bad)), detector)
-    if not any_language:
-        survey.refuse_if_mostly_foreign(detector)
-    if output is None and to is None and sys.stdout.isatty():
-        show(results, Console())
+    target = output or STANDARD_OUTPUT
+    on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
+    if on_screen and output is None and to is None:
+        show(job.results(), Console())
     else:
-        on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
-        write(
-            tracked(results, "Detecting", survey.documents, show=not on_screen),
-            target,
-            format=to,
-            tokens=options.tokens,
-        )
-    report.log()
-    if survey.foreign:
-        log.warning("%s; they are marked foreign_language", survey.describe_foreign(detector))
+        job.write(target, format=to, show_progress=not on_screen)

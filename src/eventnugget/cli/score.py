@@ -56,6 +56,7 @@ def score(
             texts |= side.texts
             results.append(scoring.score(gold_side, side, exact=exact, official=official, types=whitelist))
     finally:
+        gc.freeze()
         gc.enable()
     report = score_report(
         results[0],

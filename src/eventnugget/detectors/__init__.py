@@ -9,23 +9,23 @@ from eventnugget.detectors.detector import Detector
 from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
 from eventnugget.errors import ModelError
 
-__all__ = ["BUNDLED_MODEL", "Detector", "Manifest", "load"]
+__all__ = ["BUNDLED_MODEL", "Detector", "Manifest", "load", "locate"]
 
 BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "en"
 
 
-def load(model: str | os.PathLike[str] | None = None) -> Detector:
+def load(model: str | os.PathLike[str] | None = None, *, device: str = "cpu") -> Detector:
     """Open the bundled English model, a model folder, or a Hugging Face repository (`owner/name`)."""
-    folder = _locate(model)
+    folder = locate(model)
     manifest = Manifest.read(folder)
     if manifest.architecture != "transformer":
         raise ModelError(f"{folder}: unknown architecture {manifest.architecture!r}; upgrade eventnugget")
     from eventnugget.detectors.transformer.detector import TransformerDetector
 
-    return TransformerDetector.open(folder, manifest)
+    return TransformerDetector.open(folder, manifest, device)
 
 
-def _locate(model: str | os.PathLike[str] | None) -> Path:
+def locate(model: str | os.PathLike[str] | None) -> Path:
     if model is None:
         return BUNDLED_MODEL
     path = Path(model)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from eventnugget.atomic import UNFINISHED
 from eventnugget.errors import InputError
 from eventnugget.formats.inputs import STANDARD_INPUT, InputFile, ReadOptions, held_content
 from eventnugget.formats.report import Report
@@ -76,7 +77,7 @@ def _walk(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(n for n in folders if not n.startswith(".") and not n.endswith(UNFINISHED))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 

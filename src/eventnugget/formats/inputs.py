@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
@@ -20,6 +21,8 @@ from eventnugget.formats.report import Report
 RECORD_LIMIT = 50_000_000
 """Characters in one line, cell or whole-file document."""
 STANDARD_INPUT = Path("-")
+
+_CHUNK = 1 << 16
 
 Value = TypeVar("Value")
 _FILE_EXTENSION = regex.compile(r"(?i)\.(txt|ann|json|xml|html?)$")
@@ -41,11 +44,15 @@ class ReadOptions:
     """False reads the texts alone, for a caller that replaces the nuggets anyway."""
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        return self.text_fields or ("text",)
+
+    @property
     def markup_mode(self) -> Markup:
         return Markup.TAGS_AND_QUOTES if self.skip_quotes else Markup.TAGS
 
 
-@dataclass(frozen=True)
+@dataclass
 class InputFile:
     path: Path
     id: str = ""
@@ -54,29 +61,49 @@ class InputFile:
     encoding: str = "utf-8"
     content: bytes | None = field(default=None, repr=False)
     """Held for standard input and pipes, which can be read only once."""
+    share_read: float = 0.0
 
     def __str__(self) -> str:
         return "standard input" if self.path == STANDARD_INPUT else str(self.path)
+
+    @cached_property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.content is None else len(self.content)
 
     def at(self, line: int) -> str:
         return f"{self}, line {line}"
 
     def text(self) -> str:
         """The whole file, line endings untouched."""
-        with self._open(newline="") as stream:
+        with self._open(newline="") as (stream, _):
+            self.share_read = 1.0
             return self.checked(stream.read(RECORD_LIMIT + 1), 1)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered lines with their endings. Only LF ends a line: JSON and TBF text may hold the others."""
-        return ((number, self.checked(line, number)) for number, line in self.unchecked_lines())
+        """Numbered lines without their LF. Nothing else ends a line, as JSON and TBF may hold the others."""
+        number = 1
+        with self._open(newline="\n") as (stream, raw):
+            while block := stream.read(_CHUNK) + stream.readline(RECORD_LIMIT):
+                self.share_read = raw.tell() / max(self.size, 1)
+                lines = self.checked(block, number).removesuffix("\n").split("\n")
+                yield from enumerate(lines, number)
+                number += len(lines)
 
     def unchecked_lines(self, newline: str = "\n") -> Iterator[tuple[int, str]]:
-        """For readers that can go on after a bad line, and so call `checked` themselves."""
-        with self._open(newline) as stream:
+        """With their endings, for readers that can go on after a bad line and call `checked` themselves."""
+        with self._open(newline) as (stream, raw):
             for number, line in enumerate(iter(lambda: stream.readline(RECORD_LIMIT + 1), ""), 1):
+                self.share_read = raw.tell() / max(self.size, 1)
                 yield number, line
                 while len(line) > RECORD_LIMIT and not line.endswith("\n"):
                     line = stream.readline(RECORD_LIMIT + 1)
+
+    def chunks(self) -> Iterator[str]:
+        """Unchecked pieces of text, for a format whose records are not lines."""
+        with self._open(newline="") as (stream, raw):
+            for chunk in iter(lambda: stream.read(_CHUNK), ""):
+                self.share_read = raw.tell() / max(self.size, 1)
+                yield chunk
 
     def checked(self, text: str, line: int) -> str:
         if len(text) > RECORD_LIMIT:
@@ -89,13 +116,13 @@ class InputFile:
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
 
     @contextmanager
-    def _open(self, newline: str) -> Iterator[IO[str]]:
+    def _open(self, newline: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
         try:
             encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
             with self.open_binary() as raw:
                 binary = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == ".gz" else raw
                 # Bad bytes are let through as marks, so that `checked` can name their line.
-                yield io.TextIOWrapper(cast(IO[bytes], binary), encoding, "surrogateescape", newline)
+                yield io.TextIOWrapper(cast(IO[bytes], binary), encoding, "surrogateescape", newline), raw
         except UnicodeError as error:
             raise self._undecodable(str(self)) from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -127,6 +154,24 @@ class Reading:
         self._computed: dict[object, Any] = {}
         self._split = _read_split(options.ids, options.encoding) if options.ids else None
         self._met: set[str] = set()
+        self._current: InputFile | None = None
+        self._bytes_done = 0
+
+    def each_file(self) -> Iterator[InputFile]:
+        for file in self.files:
+            self._current, file.share_read = file, 0.0
+            yield file
+            self._current, self._bytes_done = None, self._bytes_done + file.size
+
+    @property
+    def share_read(self) -> float:
+        """Of the inputs' bytes."""
+        partly = self._current.share_read * self._current.size if self._current else 0
+        return (self._bytes_done + partly) / self._bytes
+
+    @cached_property
+    def _bytes(self) -> int:
+        return max(sum(file.size for file in self.files), 1)
 
     def wants(self, document_id: str) -> bool:
         """Whether the document is in the split, if one was asked for."""

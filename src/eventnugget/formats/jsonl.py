@@ -8,10 +8,18 @@ import regex
 from eventnugget.document import Document
 from eventnugget.formats.inputs import InputFile, Reading
 from eventnugget.formats.outputs import Writing
-from eventnugget.formats.records import parse_json, to_document, to_record
+from eventnugget.formats.records import (
+    as_text,
+    nugget_record,
+    parse_json,
+    record_without_nuggets,
+    to_document,
+)
 
 # Legal inside a JSON string, but some programs end a line at them and terminals obey them.
 _UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=as_text)
+_PART = 1 << 16
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
@@ -25,6 +33,21 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
 
 def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
+    """A line comes in parts, so that a long document is not held several times over."""
     for document in documents:
-        line = json.dumps(to_record(document), ensure_ascii=False, default=str)
-        yield _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) + "\n"
+        fields = record_without_nuggets(document)
+        yield f'{{"id": {_dumps(fields.pop("id"))}, "text": "'
+        text = fields.pop("text")
+        yield from (_dumps(text[start : start + _PART])[1:-1] for start in range(0, len(text), _PART))
+        yield '"' + "".join(f", {_dumps(str(key))}: {_dumps(value)}" for key, value in fields.items())
+        if document.nuggets is not None:
+            yield ', "nuggets": ['
+            yield from (
+                ", " * bool(n) + _dumps(nugget_record(each)) for n, each in enumerate(document.nuggets)
+            )
+            yield "]"
+        yield "}\n"
+
+
+def _dumps(value: object) -> str:
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _ENCODER.encode(value))

@@ -12,6 +12,8 @@ from eventnugget.formats.report import Report
 class Writing:
     report: Report
     tokens: Path | None = None
+    scratch: Path | None = None
+    """A folder for temporary files, on the output's disk."""
 
     def bare(self, documents: Iterable[Document], *, keeps_scores: bool = False) -> Iterator[Document]:
         """Count what is lost in a format that has no room for the user's own fields."""

@@ -33,14 +33,18 @@ class Inputs:
     def documents(self, report: Report | None = None, *, whole_split: bool = True) -> Iterator[Document]:
         """With no report to fill, repairs and omissions are logged at the end."""
         reading = self.reading(report or Report())
-        for file in self.files:
-            reader = READABLE[file.format].read
-            assert reader is not None
-            yield from (document for document in reader(file, reading) if reading.wants(document.id))
+        yield from documents_of(reading)
         if whole_split:
             reading.check_split_was_found()
         if report is None:
             reading.report.log()
+
+
+def documents_of(reading: Reading) -> Iterator[Document]:
+    for file in reading.each_file():
+        reader = READABLE[file.format].read
+        assert reader is not None
+        yield from (document for document in reader(file, reading) if reading.wants(document.id))
 
 
 def read(

@@ -1,5 +1,7 @@
 """Documents as records of named fields: the objects of JSON Lines, and the rows of a table."""
 
+import base64
+import datetime
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -21,14 +23,17 @@ def find_field(names: Iterable[str], wanted: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def to_document(record: object, where: str, default_id: str, reading: Reading) -> Document:
+def to_document(
+    record: object, where: str, default_id: str, reading: Reading, *, has_nuggets: bool = True
+) -> Document:
     if not isinstance(record, dict):
         raise InputError(f'{where}: not a JSON object; write each document as {{"text": "..."}}')
     options, extra = reading.options, dict(record)
-    text = _take_text(extra, options.text_fields or ("text",), where)
+    text = _take_text(extra, options.texts, where)
     document_id = _take_id(extra, options.id_field, where) or default_id
-    nuggets = extra.pop(find_field(extra, "nuggets"), None)
-    language = extra.pop("foreign_language") if isinstance(extra.get("foreign_language"), str) else None
+    nuggets = extra.pop(find_field(extra, "nuggets"), None) if has_nuggets else None
+    is_marked = nuggets is not None and isinstance(extra.get("foreign_language"), str)
+    language = extra.pop("foreign_language") if is_marked else None
     markup = Markup(extra.pop("markup")) if extra.get("markup") in list(Markup) else None
     if options.markup or (markup and options.skip_quotes):
         markup = options.markup_mode
@@ -43,28 +48,30 @@ def to_document(record: object, where: str, default_id: str, reading: Reading) -
     return Document(document_id, text, verified(text, claims, reading.report), extra, markup, language, where)
 
 
-def to_record(document: Document) -> dict[str, Any]:
+def record_without_nuggets(document: Document) -> dict[str, Any]:
+    marks = {"markup": document.markup, "foreign_language": document.foreign_language}
+    marks = {key: value for key, value in marks.items() if value}
     record = {"id": document.id, "text": document.text}
     for key, value in document.extra.items():
         same_id = key == "id" and str(value) == document.id  # a number stays a number
-        record[key if same_id or key not in (*record, "nuggets") else free_name(key, document.extra)] = value
-    own = {
-        "markup": document.markup,
-        "foreign_language": document.foreign_language,
-        "nuggets": None if document.nuggets is None else [_nugget_record(n) for n in document.nuggets],
-    }
-    for key, value in own.items():
-        if value is not None:
-            if key in record:
-                record[free_name(key, record)] = record.pop(key)
-            record[key] = value  # type: ignore[assignment]
-    return record
+        is_ours = key in ("id", "text", "nuggets", *marks) and not same_id
+        record[_free_name(key, document.extra) if is_ours else key] = value
+    return {**record, **marks}
 
 
-def free_name(name: str, taken: Iterable[str]) -> str:
+def as_text(value: object) -> str:
+    """For a value that the output format has no type for."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=as_text)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
+
+
+def _free_name(name: str, taken: Iterable[str]) -> str:
     """The name for a user's field that shares its name with one of ours."""
     name = f"input_{name}"
-    return free_name(name, taken) if name in taken else name
+    return _free_name(name, taken) if name in taken else name
 
 
 def parse_json(text: str, where: str) -> Any:
@@ -79,9 +86,16 @@ def parse_json(text: str, where: str) -> Any:
         raise InputError(f"{where}: JSON too deeply nested or with too long a number; mend it") from error
 
 
+def missing_field(wanted: str, names: Iterable[str], option: str, where: str) -> InputError:
+    listed = [name[:40] for name in names]
+    corpus = "casie" if "cyberevent" in listed else "maven" if "negative_triggers" in listed else None
+    remedy = f"give --from {corpus}" if corpus else f"choose with {option} from: {', '.join(listed[:60])}"
+    return InputError(f"{where}: no field {wanted!r}; {remedy}")
+
+
 def _required(record: Mapping[str, Any], wanted: str, option: str, where: str) -> str:
     if (name := find_field(record, wanted)) is None:
-        raise InputError(f"{where}: no field {wanted!r}; choose with {option} from: {', '.join(record)}")
+        raise missing_field(wanted, record, option, where)
     return name
 
 
@@ -131,7 +145,7 @@ def _claim(nugget: object, where: str) -> Claim:
     )
 
 
-def _nugget_record(nugget: Nugget) -> dict[str, Any]:
+def nugget_record(nugget: Nugget) -> dict[str, Any]:
     optional = {"realis": nugget.realis, "score": nugget.score, "fragments": nugget.fragments or None}
     return {
         "start": nugget.start,

@@ -7,7 +7,19 @@ from pathlib import Path
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats import brat, casie, conll, ere, jsonl, maven, tbf, text
+from eventnugget.formats import (
+    brat,
+    casie,
+    conll,
+    delimited,
+    ere,
+    json_array,
+    jsonl,
+    maven,
+    parquet,
+    tbf,
+    text,
+)
 from eventnugget.formats.inputs import InputFile, Reading
 from eventnugget.formats.outputs import Writing
 from eventnugget.formats.sources import ERE_EXTENSIONS
@@ -36,6 +48,10 @@ _CONLL_EXTENSIONS = (".conll", ".bio", ".iob", ".iob2")
 # The first match wins, so longer extensions come first.
 _FORMATS = (
     Format("jsonl", (".jsonl", ".ndjson"), jsonl.read, jsonl.lines),
+    Format("json", (".json",), json_array.read),
+    Format("csv", (".csv",), delimited.read, delimited.lines),
+    Format("tsv", (".tsv",), delimited.read, partial(delimited.lines, separator="\t")),
+    Format("parquet", (".parquet",), parquet.read, write=parquet.write),
     Format("text", text.TEXT_EXTENSIONS, text.read),
     Format("ere", ERE_EXTENSIONS, ere.read),
     Format("xml", text.MARKUP_EXTENSIONS[:2], text.read),

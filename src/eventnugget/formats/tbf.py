@@ -82,14 +82,14 @@ def in_other_units(parsed: TbfFile, block: Block, tables: TokenTables) -> Iterat
     yield f"{BEGIN} {block.id}\n"
     if block.mentions:
         table = tables[block.id]
-        for line in block.mentions:
-            where = parsed.file.at(line.number)
+        for number, columns in block.mentions:
+            where = parsed.file.at(number)
             if parsed.in_tokens:
-                span = _offsets(table.spans(line.columns[SPAN].split(","), where))
+                span = _offsets(table.spans(columns[SPAN].split(","), where))
             else:
-                span = ",".join(table.ids(parsed.character_spans(line), where))
-            yield "\t".join([*line.columns[:SPAN], span, *line.columns[SPAN + 1 :]]) + "\n"
-    yield from ("\t".join(line.columns) + "\n" for line in block.relations)
+                span = ",".join(table.ids(parsed.character_spans(number, columns[SPAN]), where))
+            yield "\t".join([*columns[:SPAN], span, *columns[SPAN + 1 :]]) + "\n"
+    yield from ("\t".join(columns) + "\n" for _, columns in block.relations)
     yield f"{END}\n"
 
 
@@ -102,8 +102,13 @@ def _offsets(spans: Sequence[Span]) -> str:
 
 
 def _claim(parsed: TbfFile, line: Line, table: TokenTable | None) -> Claim:
-    where, columns = parsed.file.at(line.number), line.columns
-    spans = table.spans(columns[SPAN].split(","), where) if table else parsed.character_spans(line)
+    number, columns = line
+    where = parsed.file.at(number)
+    spans = (
+        table.spans(columns[SPAN].split(","), where)
+        if table
+        else parsed.character_spans(number, columns[SPAN])
+    )
     confidence = "".join(columns[CONFIDENCE : CONFIDENCE + 1])
     score = float(confidence) if _CONFIDENCE.fullmatch(confidence) else None
     return Claim(where, spans, columns[TEXT] or None, columns[TYPE], columns[REALIS], score)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from eventnugget.document import Span
 from eventnugget.errors import InputError
@@ -17,9 +16,8 @@ _ASCII_SPACE = " \t\n\r\v\f"
 _TOKEN_HINT = "if these are token ids, give the token tables with --tokens"
 
 
-class Line(NamedTuple):
-    number: int
-    columns: list[str]
+Line = tuple[int, list[str]]
+"""Its number and its columns."""
 
 
 @dataclass
@@ -40,18 +38,13 @@ class TbfFile:
         if tables is None:
             self._refuse_numeric_token_ids()
 
-    def character_spans(self, line: Line) -> tuple[Span, ...]:
-        column = line.columns[SPAN]
+    def character_spans(self, number: int, column: str) -> tuple[Span, ...]:
         try:
             spans = _parse_spans(column)
         except ValueError as error:
-            raise InputError(
-                f"{self.file.at(line.number)}: the span {column[:40]!r} is not begin,end; {_TOKEN_HINT}"
-            ) from error
+            raise self._error(number, f"the span {column[:40]!r} is not begin,end; {_TOKEN_HINT}") from error
         if (len(spans) > 1 or spans[0][0] >= spans[0][1]) and (fault := span_fault(spans)):
-            raise InputError(
-                f"{self.file.at(line.number)}: the span {column[:40]} {fault}; correct its offsets"
-            )
+            raise self._error(number, f"the span {column[:40]} {fault}; correct its offsets")
         return spans
 
     def _parse(self) -> Iterator[Block]:
@@ -63,7 +56,13 @@ class TbfFile:
             if line[0] not in "#\ufeff":
                 if block is None:
                     raise self._error(number, f"a line outside any document; put it after a {BEGIN} line")
-                self._add(block, Line(number, line.split("\t")))
+                columns = line.split("\t")
+                if line[0] == "@":
+                    block.relations.append(self._relation(number, columns))
+                elif len(columns) > REALIS:
+                    block.mentions.append((number, columns))
+                else:
+                    raise self._error(number, f"{len(columns)} columns; a mention needs 7, separated by tabs")
             elif (marker := line.removeprefix("\ufeff")).startswith(BEGIN):
                 if block:
                     raise self._error(
@@ -83,25 +82,15 @@ class TbfFile:
         if block:
             raise self._error(block.number, f"document {block.id!r} is never closed; add {END}")
 
-    def _add(self, block: Block, line: Line) -> None:
-        columns = line.columns
-        if not columns[0].startswith("@"):
-            if len(columns) <= REALIS:
-                raise self._error(
-                    line.number, f"{len(columns)} columns; a mention needs 7, separated by tabs"
-                )
-            block.mentions.append(line)
-        elif len(columns) == 3 and ("," in columns[2] or columns[0] == "@Coreference"):
-            block.relations.append(line)
-        else:
-            raise self._error(
-                line.number, "a bad relation; write @Name, an id and mention ids, separated by tabs"
-            )
+    def _relation(self, number: int, columns: list[str]) -> Line:
+        if len(columns) != 3 or ("," not in columns[2] and columns[0] != "@Coreference"):
+            raise self._error(number, "a bad relation; write @Name, an id and mention ids, separated by tabs")
+        return number, columns
 
     def _is_in_characters(self, tables: TokenTables) -> bool:
         """With token tables a file is in tokens, unless it can only be in characters."""
         try:
-            pairs = (m.columns[SPAN].split(";") for block in self.blocks for m in block.mentions)
+            pairs = (columns[SPAN].split(";") for block in self.blocks for _, columns in block.mentions)
             if not all(len([int(n) for n in part.split(",")]) == 2 for parts in pairs for part in parts):
                 return False
         except ValueError:
@@ -109,7 +98,9 @@ class TbfFile:
         for block in self.blocks:
             if block.mentions and block.id in tables:
                 table = tables[block.id]
-                if not all(part in table for m in block.mentions for part in m.columns[SPAN].split(",")):
+                if not all(
+                    part in table for _, columns in block.mentions for part in columns[SPAN].split(",")
+                ):
                     return True
         return False
 
@@ -117,10 +108,11 @@ class TbfFile:
         """Ids such as 4,5 parse as offsets, but then every span is one character long and its text is not."""
         lines = [line for block in self.blocks for line in block.mentions]
         if lines and all(
-            len(line.columns[TEXT].split()) > 1 and [b - a for a, b in self.character_spans(line)] == [1]
-            for line in lines
+            len(columns[TEXT].split()) > 1
+            and [b - a for a, b in self.character_spans(n, columns[SPAN])] == [1]
+            for n, columns in lines
         ):
-            raise self._error(lines[0].number, f"every span is one character long; {_TOKEN_HINT}")
+            raise self._error(lines[0][0], f"every span is one character long; {_TOKEN_HINT}")
 
     def _error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.file.at(number)}: {problem}")
@@ -129,5 +121,5 @@ class TbfFile:
 def _parse_spans(column: str) -> tuple[Span, ...]:
     if ";" in column:
         return tuple(span for fragment in column.split(";") for span in _parse_spans(fragment))
-    start, end, *_ = map(int, column.split(","))
-    return ((start, end),)
+    start, end, *_ = column.split(",")
+    return ((int(start), int(end)),)

@@ -25,28 +25,50 @@ def write(
 ) -> None:
     """Write whole or not at all, and log what the format cannot hold. "-" is standard output."""
     target = Path(path)
-    chosen = output_format(target, format)
-    writing = Writing(Report(), Path(tokens) if tokens else None)
-    if chosen.lines:
-        write_text(chosen.lines(documents, writing), target)
-    elif chosen.write:
-        with atomic.replacing(target) as draft:
-            chosen.write(documents, draft, writing)
-    writing.report.log()
+    write_as(output_format(target, format), documents, target, tokens=Path(tokens) if tokens else None)
+
+
+def write_as(
+    format: Format,
+    documents: Iterable[Document],
+    target: Path,
+    *,
+    tokens: Path | None,
+    scratch: Path | None = None,
+) -> None:
+    report = Report()
+    if target == STANDARD_OUTPUT and format.lines:
+        write_text(format.lines(documents, Writing(report, tokens)), target)
+    else:
+        with atomic.replacing(target, scratch) as draft:
+            writing = Writing(report, tokens, None if draft == target else draft.parent)
+            if format.lines:
+                _write_lines(format.lines(documents, writing), draft, packed=_is_packed(target))
+            elif format.write:
+                format.write(documents, draft, writing)
+    report.log()
 
 
 def write_text(lines: Iterable[str], target: Path) -> None:
     if target == STANDARD_OUTPUT:
-        sys.stdout.buffer.writelines(map(encoded, lines))
+        sys.stdout.buffer.writelines(map(_encoded, lines))
         sys.stdout.buffer.flush()
-        return
-    with atomic.replacing(target) as draft, draft.open("wb") as stream:
-        packed = target.suffix.lower() == ".gz"
-        with gzip.GzipFile("", "wb", 6, stream, mtime=0) if packed else stream as output:
-            output.writelines(map(encoded, lines))
+    else:
+        with atomic.replacing(target) as draft:
+            _write_lines(lines, draft, packed=_is_packed(target))
 
 
-def encoded(line: str) -> bytes:
+def _write_lines(lines: Iterable[str], path: Path, *, packed: bool) -> None:
+    # No name or time in the gzip header, so that equal results are equal files.
+    with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file as output:
+        output.writelines(map(_encoded, lines))
+
+
+def _is_packed(target: Path) -> bool:
+    return target.suffix.lower() == ".gz"
+
+
+def _encoded(line: str) -> bytes:
     # A lone surrogate comes out as \udXXX, which in JSON is its own escape.
     return line.encode(errors="backslashreplace")
 
@@ -55,7 +77,7 @@ def output_format(target: Path, name: str | None) -> Format:
     """The format to write. Refuses a target that writing would harm, before any work is done."""
     if name:
         chosen = by_name(name, WRITABLE, "--to")
-    elif target == STANDARD_OUTPUT or target.is_char_device() or target.is_fifo():
+    elif target == STANDARD_OUTPUT or atomic.is_stream(target):
         chosen = WRITABLE["jsonl"]
     elif not target.suffix:
         chosen = WRITABLE["brat"]
@@ -65,6 +87,8 @@ def output_format(target: Path, name: str | None) -> Format:
         raise InputError(
             f"{target}: cannot write this kind of file; name a format with --to ({', '.join(WRITABLE)})"
         )
+    if _is_packed(target) and not chosen.lines:
+        raise InputError(f"{target}: {chosen.name} cannot be gzipped; leave out .gz")
     if target == STANDARD_OUTPUT and not chosen.lines:
         raise InputError(f"{chosen.name} cannot go to standard output; name an output with -o")
     # An existing brat folder may hold someone's corrections.

@@ -69,8 +69,14 @@ def _compare_one(document_id: str, gold: list[Mention], system: list[Mention], r
         [pair for pair in among if agree(gold[pair[2]].realis, system[pair[1]].realis)]
         for among in (pairs, same_type)
     )
+    # Where no mention has two partners, as in most documents, there is nothing to choose.
+    is_contested = len(greedy_mapping(pairs)) < len(pairs)
     mappings = dict(
-        zip(COMBINATIONS, map(greedy_mapping, (pairs, same_type, same_realis, same_both)), strict=True)
+        zip(
+            COMBINATIONS,
+            map(greedy_mapping if is_contested else list, (pairs, same_type, same_realis, same_both)),
+            strict=True,
+        )
     )
     credit = {name: running_total([pair[0] for pair in mapping]) for name, mapping in mappings.items()}
     return Comparison(document_id, gold, system, mappings, credit)

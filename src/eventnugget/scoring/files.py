@@ -62,9 +62,12 @@ class SideReader:
         if not parsed.in_tokens:
             mentions = [
                 Mention(
-                    parsed.character_spans(line), line.columns[TYPE], line.columns[REALIS], line.columns[TEXT]
+                    parsed.character_spans(number, columns[SPAN]),
+                    columns[TYPE],
+                    columns[REALIS],
+                    columns[TEXT],
                 )
-                for line in block.mentions
+                for number, columns in block.mentions
             ]
             return self._counted(block.id, mentions)
         table = self._tables[block.id] if self._tables and block.id in self._tables else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from eventnugget.document import Span
 from eventnugget.scoring.mentions import Mention
 
 Pair = tuple[float, int, int]
@@ -22,7 +21,9 @@ def overlapping_pairs(gold: Sequence[Mention], system: Sequence[Mention], *, exa
     shared: dict[tuple[int, int], int] = {}
     reaching: list[tuple[int, int, int]] = []
     reach = 0
+    sizes = [0] * len(system), [0] * len(gold)
     for start, end, side, position in fragments:
+        sizes[side][position] += end - start
         if start >= reach:
             reaching.clear()
         elif reaching:
@@ -34,10 +35,7 @@ def overlapping_pairs(gold: Sequence[Mention], system: Sequence[Mention], *, exa
         reaching.append((end, side, position))
         if end > reach:
             reach = end
-    ranked = [
-        (-2.0 * units / (_size(system[s].spans) + _size(gold[g].spans)), s, g)
-        for (s, g), units in shared.items()
-    ]
+    ranked = [(-2.0 * units / (sizes[0][s] + sizes[1][g]), s, g) for (s, g), units in shared.items()]
     ranked.sort()
     return [(-negated, s, g) for negated, s, g in ranked if not exact or negated == -1]
 
@@ -52,7 +50,3 @@ def greedy_mapping(pairs: Iterable[Pair]) -> list[Pair]:
             gold_taken.add(g)
             accepted.append(pair)
     return accepted
-
-
-def _size(spans: tuple[Span, ...]) -> int:
-    return spans[0][1] - spans[0][0] if len(spans) == 1 else sum(end - start for start, end in spans)

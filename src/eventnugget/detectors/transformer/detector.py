@@ -11,14 +11,16 @@ from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
 from eventnugget.detectors.transformer.labels import LabelScheme, Predictions
 from eventnugget.detectors.transformer.windows import WindowCutter
 from eventnugget.document import Nugget
-from eventnugget.errors import ModelError
+from eventnugget.errors import InputError, ModelError
 
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+
 
 class TransformerDetector(Detector):
-    def __init__(self, manifest: Manifest, graph: bytes, tokenizer_json: str) -> None:
+    def __init__(self, manifest: Manifest, graph: bytes, tokenizer_json: str, device: str = "cpu") -> None:
         super().__init__(manifest)
         self.scheme = LabelScheme(manifest.settings["type_sets"], manifest.realis)
         self._cutter = WindowCutter(tokenizer_json, manifest.settings["window"])
@@ -28,13 +30,20 @@ class TransformerDetector(Detector):
         options.enable_mem_pattern = False  # shapes change with every window
         options.log_severity_level = 3
         # From bytes, not from a path: a graph then cannot name other files to read.
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
 
     @classmethod
-    def open(cls, folder: Path, manifest: Manifest) -> Self:
+    def open(cls, folder: Path, manifest: Manifest, device: str) -> Self:
+        if device not in _PROVIDERS:
+            raise InputError(f"unknown device {device!r}; choose from {', '.join(_PROVIDERS)}")
+        if _PROVIDERS[device] not in onnxruntime.get_available_providers():
+            raise InputError(
+                "this onnxruntime has no CUDA provider; run pip uninstall onnxruntime && "
+                "pip install onnxruntime-gpu, or use --device cpu"
+            )
         graph, tokenizer = (manifest.read_file(folder, name) for name in (GRAPH_FILE, TOKENIZER_FILE))
         try:
-            detector = cls(manifest, graph, tokenizer.decode())
+            detector = cls(manifest, graph, tokenizer.decode(), device)
             if detector._session.get_outputs()[1].shape[1] != detector.scheme.width:
                 raise ValueError("its labels are not those of the network")
         except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
@@ -42,6 +51,9 @@ class TransformerDetector(Detector):
                 f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); "
                 "copy or train the model again"
             ) from error
+        # onnxruntime falls back to the CPU when the provider cannot start.
+        if _PROVIDERS[device] not in detector._session.get_providers():
+            raise InputError("CUDA did not start; check the GPU, its driver and cuDNN, or use --device cpu")
         return detector
 
     def find(self, passage: str, threshold: float) -> list[Nugget]:

@@ -19,6 +19,8 @@ class TrainingSettings:
     full_layers: int | None = None
     """How many layers process every piece; those above refine likely triggers alone. Default: all but one."""
     frozen_layers: int = 0
+    share_kept: float = 1.0
+    """Below 1, the least useful attention heads and neurons are removed early in training, for speed."""
     dropout: float = 0.1
     seed: int = 0
 
@@ -29,6 +31,7 @@ class TrainingSettings:
             "batch_pieces": 1,
             "window": 16,
             "full_layers": 1,
+            "share_kept": 0.01,
             "seed": 0,
         }
         for name, minimum in least.items():

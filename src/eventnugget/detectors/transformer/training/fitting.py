@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,13 +12,15 @@ from torch.nn import functional
 
 from eventnugget.detectors.transformer.settings import TrainingSettings
 from eventnugget.detectors.transformer.training.examples import Example
-from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
+from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Layer, Network
+from eventnugget.detectors.transformer.training.pruning import Pruner
 
 Batch = list[Example]
 
 _DEFAULT_EPOCHS = 4
 _LEAST_STEPS = 400
 _WARM_UP_SHARE = 0.06
+_PRUNE_AFTER_SHARE = 0.2
 _HEAD_RATE_FACTOR = 5
 _EVENTLESS_UNLABELLED_SHARE = 0.25
 
@@ -61,7 +64,7 @@ class Fitter:
         self._batch_pieces = settings.batch_pieces
         heads = set(network.head_parameters())
         encoder = [p for p in network.parameters() if p.requires_grad and p not in heads]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": encoder},
             {"params": network.head_parameters(), "lr": _HEAD_RATE_FACTOR * self.learning_rate},
         ]
@@ -70,17 +73,36 @@ class Fitter:
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
             self._optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
         )
+        layers = [m for m in network.modules() if isinstance(m, Layer) and m.mix.weight.requires_grad]
+        self._pruner = Pruner(layers, self._optimiser)
+        self._share_kept = settings.share_kept
+        self._pruning_step = math.ceil(_PRUNE_AFTER_SHARE * steps) if settings.share_kept < 1 else 0
+        self._steps_taken = 0
+
+    @property
+    def has_final_shape(self) -> bool:
+        return self._steps_taken >= self._pruning_step
 
     def run(self, batches: list[Batch]) -> Iterator[float]:
         """Take one step a batch, and yield its loss."""
         for batch in batches:
-            loss = self._loss(batch)
-            loss.backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
-            self._optimiser.step()
-            self._optimiser.zero_grad()
-            self._schedule.step()
-            yield loss.item()
+            loss = self._step(batch)
+            self._steps_taken += 1
+            if self._steps_taken == self._pruning_step:
+                self._pruner.prune(self._share_kept)
+            yield loss
+
+    def _step(self, batch: Batch) -> float:
+        loss = self._loss(batch)
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+        # The earliest gradients say more about the untrained heads than about the encoder.
+        if self._pruning_step // 2 <= self._steps_taken < self._pruning_step:
+            self._pruner.observe_gradients()
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        self._schedule.step()
+        return loss.item()
 
     def _loss(self, batch: Batch) -> Tensor:
         pieces, present, is_word, targets = self._tensors(batch)

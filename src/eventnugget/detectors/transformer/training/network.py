@@ -53,7 +53,7 @@ class Layer(nn.Module):
         # The chosen pieces' queries, packed to the left of each window.
         counts = chosen.sum(dim=1, keepdim=True)
         slots = torch.arange(int(counts.max()), device=states.device) < counts
-        queries = states.new_zeros(*slots.shape, states.shape[-1]).index_put((slots,), self.query(own))
+        queries = states.new_zeros(*slots.shape, self.query.out_features).index_put((slots,), self.query(own))
         by_head = (
             projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for projected in (queries, self.key(states), self.value(states))
@@ -132,8 +132,9 @@ class Network(nn.Module):
 
 def load_base(name: str) -> tuple[Any, str]:
     """The pretrained encoder, and its tokenizer as JSON."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    # Otherwise it reports at length on the pretraining heads, which are meant to be left behind.
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.model_type not in _FAMILIES or config.hidden_act != "gelu":

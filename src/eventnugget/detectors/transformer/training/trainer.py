@@ -1,6 +1,7 @@
 """From labelled documents to the files of a model folder."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +10,9 @@ from statistics import fmean
 
 import torch
 
-from eventnugget.detectors.detector import Detector, available_cores
+from eventnugget.detectors.detector import Detector
 from eventnugget.detectors.manifest import Manifest
+from eventnugget.detectors.sharding import available_cores
 from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
 from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.settings import TrainingSettings
@@ -69,7 +71,7 @@ def train_transformer(
     for number, batches in enumerate(epochs, 1):
         name = f"Epoch {number} of {len(epochs)}"
         loss = fmean(tracked(fitter.run(batches), name, len(batches), show=progress))
-        if (len(epochs) - number) % -(-len(epochs) // _MOST_EVALUATIONS):
+        if not fitter.has_final_shape or (len(epochs) - number) % math.ceil(len(epochs) / _MOST_EVALUATIONS):
             continue
         graph = export(network)
         threshold, scores = best_threshold(TransformerDetector(untuned, graph, tokenizer), dev)

@@ -1,0 +1,44 @@
+"""How long `score --official` takes on 1,000 documents of 100 nuggets each, from a cold start."""
+
+import random
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from common import measure, print_hardware
+
+from eventnugget import Realis
+from eventnugget.ontology import TAC_TYPES, underscored_type
+
+
+def write_side(path: Path, error_rate: float) -> None:
+    """The same triggers on each side, of which a share gets another span, type or realis."""
+    truth, errors = random.Random(0), random.Random(1)
+
+    def pick(choices: list) -> object:
+        right = truth.choice(choices)
+        return errors.choice(choices) if errors.random() < error_rate else right
+
+    types, realis, shifts = [*map(underscored_type, TAC_TYPES)], list(Realis), list(range(12))
+    with path.open("w") as file:
+        for document in range(1000):
+            print(f"#BeginOfDocument d{document}", file=file)
+            for number in range(100):
+                start = 30 * number + pick(shifts)
+                columns = ["run", f"d{document}", f"E{number}", f"{start},{start + 7}", "trigger"]
+                print(*columns, pick(types), pick(realis), sep="\t", file=file)
+            print("#EndOfDocument", file=file)
+
+
+def main() -> None:
+    print_hardware()
+    with tempfile.TemporaryDirectory() as scratch:
+        gold, system = Path(scratch, "gold.tbf"), Path(scratch, "system.tbf")
+        write_side(gold, 0)
+        write_side(system, 0.25)
+        costs = [measure("score", gold, system, "--official") for _ in range(5)]
+    print(f"Median of 5: {median(cost.seconds for cost in costs):.2f} s, {costs[0].peak_megabytes:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Splitting a stream of documents into even portions of work, and putting the results back together.
+
+A shard is a list of passages. It may hold many short documents or part of a long one, so every core
+stays busy and little is lost on a stop, whatever the input looks like.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+from eventnugget.document import Document, Nugget
+from eventnugget.errors import InputError
+from eventnugget.markup import readable_text
+from eventnugget.segmentation import passages
+
+Shard = list[str]
+Found = list[list[Nugget]]
+"""The nuggets of each passage of a shard."""
+Submit = Callable[[Shard], Callable[[], Found]]
+"""Starts a shard, and returns the call that waits for its result."""
+
+# Journals are matched shard by shard, so changing these makes unfinished jobs start again.
+_SHARD_CHARACTERS = 4000
+_SHARD_PASSAGES = 100
+_SHARDS_AHEAD_PER_THREAD = 4
+
+
+class Workers(Protocol):
+    def started(self) -> AbstractContextManager[Submit]: ...
+
+    def threads(self) -> int: ...
+
+
+class Threads:
+    """Workers on this machine. They share one model, and the matrix products run outside the GIL."""
+
+    def __init__(self, find: Callable[[Shard], Found], count: int | None) -> None:
+        if count is not None and not 1 <= count <= 1024:
+            raise InputError(f"the number of workers is {count}; give 1 to 1024")
+        self._find, self._count = find, count or available_cores()
+
+    @contextmanager
+    def started(self) -> Iterator[Submit]:
+        pool = ThreadPoolExecutor(self._count)
+        try:
+            yield lambda shard: pool.submit(self._find, shard).result
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def threads(self) -> int:
+        return self._count
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_order(workers: Workers, shards: Iterable[Shard]) -> Iterator[Found]:
+    """Each shard's result, reading only a little ahead."""
+    pending: deque[Callable[[], Found]] = deque()
+    with workers.started() as submit:
+        for shard in shards:
+            pending.append(submit(shard))
+            while len(pending) > _SHARDS_AHEAD_PER_THREAD * workers.threads():
+                yield pending.popleft()()
+        while pending:
+            yield pending.popleft()()
+
+
+def detect(
+    documents: Iterable[Document], run: Callable[[Iterator[Shard]], Iterator[Found]]
+) -> Iterator[Document]:
+    """The documents with their nuggets. `run` gives the result of each shard, in order."""
+    # For each passage that is under way: its document, where it starts, and whether it is the last.
+    places: deque[tuple[Document, int, bool]] = deque()
+
+    def shards() -> Iterator[Shard]:
+        shard, length = [], 0
+        for document in documents:
+            text = readable_text(document)
+            for start, end in passages(text):
+                places.append((document, start, end == len(text)))
+                shard.append(text[start:end])
+                length += end - start
+                if length >= _SHARD_CHARACTERS or len(shard) >= _SHARD_PASSAGES:
+                    yield shard
+                    shard, length = [], 0
+        if shard:
+            yield shard
+
+    nuggets: list[Nugget] = []
+    for found in run(shards()):
+        for in_passage in found:
+            document, shift, is_last = places.popleft()
+            nuggets += map(partial(_in_document, document.text, shift), in_passage)
+            if is_last:
+                yield replace(document, nuggets=tuple(nuggets))
+                nuggets = []
+
+
+def _in_document(text: str, shift: int, nugget: Nugget) -> Nugget:
+    start, end = nugget.start + shift, nugget.end + shift
+    return Nugget(start, end, text[start:end], nugget.type, nugget.realis, nugget.score)
