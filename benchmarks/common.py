@@ -33,13 +33,12 @@ def print_hardware() -> None:
         if flag in fields.get("flags", "").split()
     ]
     name = fields.get("model name", platform.processor())
-    print(
-        f"Hardware: {name}, {available_cores()} cores, {' '.join(vectors)}; Python {platform.python_version()}"
-    )
+    cores, python = available_cores(), platform.python_version()
+    print(f"Hardware: {name}, {cores} cores, {' '.join(vectors)}; Python {python}")
 
 
 def measure(*arguments: object) -> Cost:
-    """Run the command line as a new process. Call it before heavy imports: a child inherits our peak."""
+    """Run the command line as a new process. Call it early: a child inherits our peak memory."""
     started = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "eventnugget", *map(str, arguments)], stdout=subprocess.DEVNULL

@@ -1,9 +1,12 @@
+import re
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from processes import process
 from toy import TOY_SETTINGS, build_encoder, toy_corpus
 
 import eventnugget
@@ -19,10 +22,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--data", type=lambda text: Path(text).resolve(), help="a folder with scoring/ and corpora/"
     )
+    parser.addoption("--browser", help="the Chromium program to test the pages in")
 
 
 def pytest_ignore_collect(collection_path, config):
-    return (collection_path.name == "with_data" and not config.getoption("data")) or None
+    needed = {"with_data": "data", "with_browser": "browser"}.get(collection_path.name)
+    return True if needed and not config.getoption(needed) else None
 
 
 @dataclass
@@ -71,3 +76,12 @@ def model(tmp_path_factory, encoder):
 @pytest.fixture(scope="session")
 def detector(model):
     return eventnugget.load(model)
+
+
+@pytest.fixture(scope="session")
+def service(model):
+    """The address of `eventnugget serve`, running the tiny model."""
+    with process(
+        "eventnugget", "serve", "-m", model, "--port", 0, stderr=subprocess.PIPE, text=True
+    ) as server:
+        yield re.search(r"http://\S+", server.stderr.readline())[0]

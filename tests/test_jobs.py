@@ -2,14 +2,13 @@ import errno
 import json
 import os
 import subprocess
-import sys
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import distributed
 import filelock
 import pytest
+from processes import process, wait_until
 from toy import toy_corpus
 
 import eventnugget
@@ -53,23 +52,6 @@ def stop_at_a_bad_record(detect):
     assert detect("--workers", 2).refused("in.jsonl, line 2500")
     assert not Path("out.csv").exists()
     replace_line(2500, '{"text": "The baker married in the spring."}')
-
-
-@contextmanager
-def process(*arguments, **options):
-    started = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], **options)
-    try:
-        yield started
-    finally:
-        started.kill()
-        started.wait()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def journal_lines():

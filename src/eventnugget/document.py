@@ -57,3 +57,8 @@ class Document:
     @property
     def where(self) -> str:
         return self.origin or f"document {self.id!r}"
+
+    def _repr_html_(self) -> str:
+        from eventnugget.display.html import fragment  # Jupyter looks for this method here and nowhere else
+
+        return fragment(self)

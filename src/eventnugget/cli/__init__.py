@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from eventnugget.cli import check, convert, detect, score, train
+from eventnugget.cli import check, convert, detect, score, serve, train
 from eventnugget.display.terminal import one_line
 from eventnugget.errors import EventNuggetError
 from eventnugget.version import __version__
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (detect.detect, train.train, score.score, convert.convert, check.check):
+for _command in (detect.detect, train.train, score.score, convert.convert, check.check, serve.serve):
     app.command()(_command)
 
 

@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 from rich.console import Console
 from typer import Option
 
-from eventnugget.cli.options import InputPaths, OutputFormat, SkipBad, comma_separated, with_input_options
+from eventnugget.cli.options import (
+    InputPaths,
+    Model,
+    OutputFormat,
+    SkipBad,
+    comma_separated,
+    with_input_options,
+)
 from eventnugget.display.terminal import show
 from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
@@ -17,10 +24,7 @@ from eventnugget.formats.writer import STANDARD_OUTPUT
 def detect(
     options: ReadOptions,
     paths: InputPaths,
-    model: Annotated[
-        str | None,
-        Option("--model", "-m", metavar="MODEL", help="A folder or Hugging Face id. Default: English."),
-    ] = None,
+    model: Model = None,
     output: Annotated[
         Path | None,
         Option(

@@ -11,6 +11,7 @@ from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import score_tables
 from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.table import READABLE, by_extension
+from eventnugget.formats.writer import refuse_overwriting, write_text
 from eventnugget.scoring.files import SideReader, read_whitelist
 from eventnugget.scoring.report import score_report
 
@@ -37,9 +38,14 @@ def score(
         int, Option(metavar="N", min=1, max=1_000_000, help="Resamples for those two.")
     ] = 1000,
     system_from: Annotated[str | None, Option(metavar="FORMAT", help="As --from, for the systems.")] = None,
+    html: Annotated[
+        Path | None, Option(metavar="PAGE", help="Also write gold against system as a page.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a system against gold with the TAC KBP event nugget metric."""
+    if html:
+        refuse_overwriting(html, [gold, system, compare, Path(types) if types else None, *options.locations])
     gc.disable()  # the collector would keep searching millions of tuples that cannot form cycles
     try:
         whitelist = read_whitelist(types, options.encoding) if types else None
@@ -68,6 +74,10 @@ def score(
         rival=results[1] if compare else None,
         samples=samples,
     )
+    if html:
+        from eventnugget.display.comparison import comparison_page
+
+        write_text(comparison_page(results[0], texts), html)
     if whitelist and not results[0].counted:
         log.warning("No nugget has a type that %s lists", types)
     if as_json:

@@ -44,6 +44,10 @@ class ReadOptions:
     """False reads the texts alone, for a caller that replaces the nuggets anyway."""
 
     @property
+    def locations(self) -> list[Path | None]:
+        return [self.ids, self.sources, self.tokens]
+
+    @property
     def texts(self) -> tuple[str, ...]:
         return self.text_fields or ("text",)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import regex
 
@@ -33,20 +34,21 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
 
 def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
-    """A line comes in parts, so that a long document is not held several times over."""
-    for document in documents:
-        fields = record_without_nuggets(document)
-        yield f'{{"id": {_dumps(fields.pop("id"))}, "text": "'
-        text = fields.pop("text")
-        yield from (_dumps(text[start : start + _PART])[1:-1] for start in range(0, len(text), _PART))
-        yield '"' + "".join(f", {_dumps(str(key))}: {_dumps(value)}" for key, value in fields.items())
-        if document.nuggets is not None:
-            yield ', "nuggets": ['
-            yield from (
-                ", " * bool(n) + _dumps(nugget_record(each)) for n, each in enumerate(document.nuggets)
-            )
-            yield "]"
-        yield "}\n"
+    return chain.from_iterable(map(line, documents))
+
+
+def line(document: Document) -> Iterator[str]:
+    """In parts, so that a long document is not held several times over."""
+    fields = record_without_nuggets(document)
+    yield f'{{"id": {_dumps(fields.pop("id"))}, "text": "'
+    text = fields.pop("text")
+    yield from (_dumps(text[start : start + _PART])[1:-1] for start in range(0, len(text), _PART))
+    yield '"' + "".join(f", {_dumps(str(key))}: {_dumps(value)}" for key, value in fields.items())
+    if document.nuggets is not None:
+        yield ', "nuggets": ['
+        yield from (", " * bool(n) + _dumps(nugget_record(each)) for n, each in enumerate(document.nuggets))
+        yield "]"
+    yield "}\n"
 
 
 def _dumps(value: object) -> str:

@@ -24,7 +24,7 @@ class Inputs:
     @property
     def locations(self) -> list[Path | None]:
         """Everything that is read, and so must not be written over."""
-        return [*self.paths, self.options.ids, self.options.sources, self.options.tokens]
+        return [*self.paths, *self.options.locations]
 
     def reading(self, report: Report) -> Reading:
         report.counts.update(self._passed_over.counts)

@@ -28,7 +28,7 @@ def mistakes(scores: Scores) -> Iterator[Mistake]:
     """Every mention that earns no credit for type and realis, by document and in text order."""
     for comparison in scores.comparisons:
         yield from sorted(
-            _mistakes(comparison, scores.rules.exact), key=lambda mistake: mistake.mention.spans
+            mistakes_in(comparison, scores.rules.exact), key=lambda mistake: mistake.mention.spans
         )
 
 
@@ -43,7 +43,7 @@ def confusions(scores: Scores) -> Counter[tuple[str, str]]:
     return counts
 
 
-def _mistakes(comparison: Comparison, exact: bool) -> Iterator[Mistake]:
+def mistakes_in(comparison: Comparison, exact: bool) -> Iterator[Mistake]:
     gold, system = dict(enumerate(comparison.gold)), dict(enumerate(comparison.system))
     for _, s, g in comparison.mappings[TYPE_AND_REALIS]:
         del system[s], gold[g]

@@ -77,7 +77,9 @@ class SideReader:
             with suppress(InputError):  # the official scorer needs neither a table nor known ids
                 characters = tuple(table.spans(ids, "")) if table else None
             mentions.append(
-                Mention(self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters)
+                Mention(
+                    self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters=characters
+                )
             )
         return mentions
 

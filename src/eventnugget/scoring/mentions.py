@@ -14,6 +14,7 @@ class Mention(NamedTuple):
     type: str
     realis: str | None
     trigger: str = ""
+    score: float | None = None
     characters: tuple[Span, ...] | None = None
     """In token mode, where the mention is in the text, if that is known."""
 
@@ -32,7 +33,7 @@ class Side:
         mentions, texts = {}, {}
         for document in unique(labelled(documents)):
             mentions[document.id] = [
-                Mention(n.spans, n.type, n.realis, n.text) for n in document.nuggets or ()
+                Mention(n.spans, n.type, n.realis, n.text, n.score) for n in document.nuggets or ()
             ]
             texts[document.id] = document.text
         return cls(mentions, texts)

@@ -1,0 +1,103 @@
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from starlette.testclient import TestClient
+from toy import toy_corpus
+
+import eventnugget
+from eventnugget.server import BODY_LIMIT, create_app
+
+MARRIED = "😀. The mayor married in the spring."
+
+
+@pytest.fixture
+def client(service):
+    with httpx.Client(base_url=service, trust_env=False, timeout=60) as client:
+        yield client
+
+
+def test_it_listens_on_loopback_and_describes_itself(service, client):
+    assert service.startswith("http://127.0.0.1:")
+    assert "Life.Marry" in client.get("/health").json()["model"]["types"]
+    assert set(client.get("/openapi.json").json()["paths"]["/detect"]["post"]["responses"]) == {
+        "200",
+        "413",
+        "422",
+    }
+
+
+def test_one_text_or_a_batch(client):
+    one = client.post("/detect", json={"text": MARRIED}).json()
+    assert [(nugget["start"], nugget["type"]) for nugget in one["nuggets"]] == [(13, "Life.Marry")]
+    assert client.post("/detect", json={"texts": [MARRIED]}).json() == {"documents": [one]}
+    assert client.post("/detect", json={"texts": []}).json() == {"documents": []}
+    filtered = client.post(
+        "/detect", json={"documents": [{"id": 7, "text": MARRIED, "day": 1}], "types": ["Life.Die"]}
+    )
+    assert filtered.json() == {"documents": [{"id": 7, "text": MARRIED, "day": 1, "nuggets": []}]}
+
+
+def test_concurrent_clients_get_the_results_of_the_command_line(client, run, model):
+    eventnugget.write(toy_corpus(60), "in.jsonl")
+    expected = [json.loads(line) for line in run("detect", "in.jsonl", "-m", model).out.splitlines()]
+    with ThreadPoolExecutor(8) as pool:
+        answers = pool.map(
+            lambda record: client.post("/detect", json={"documents": [record]}).json(), expected
+        )
+    assert [answer["documents"][0] for answer in answers] == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"{",
+        b"[]",
+        b"{}",
+        b'{"text": 5}',
+        b'{"text": "caf\xe9"}',
+        b'{"text": "a", "texts": []}',
+        b'{"text": "a", "treshold": 1}',
+        b'{"text": "a", "threshold": NaN}',
+        b'{"text": "a", "types": ["\\ud83d"]}',
+        b'{"documents": [{"id": "a"}]}',
+        b"[" * 100_000,
+    ],
+    ids=lambda body: body[:30],
+)
+def test_bad_input_gives_422(client, body):
+    answer = client.post("/detect", content=body, headers={"content-type": "application/json"})
+    assert answer.status_code == 422 and answer.json()["detail"][0]["msg"]
+
+
+@pytest.mark.parametrize("path", ["/detect", "/"])
+@pytest.mark.parametrize("chunked", [False, True])
+def test_too_large_a_body_gives_413(client, path, chunked):
+    body = b" " * (BODY_LIMIT + 1)
+    assert client.post(path, content=iter([body]) if chunked else body).status_code == 413
+
+
+def test_large_requests_do_not_block_a_small_one(model):
+    detector, busy, release = eventnugget.load(model), threading.Event(), threading.Event()
+    find = detector.find
+
+    def find_or_hang(passage, threshold):
+        if passage.startswith("large"):
+            busy.set()
+            release.wait(60)
+            return []
+        return find(passage, threshold)
+
+    detector.find = find_or_hang
+    with TestClient(create_app(detector)) as client, ThreadPoolExecutor(50) as pool:
+        large = [pool.submit(client.post, "/detect", json={"text": "large " * 5000}) for _ in range(50)]
+        assert busy.wait(60)
+        assert client.post("/detect", json={"text": MARRIED}).json()["nuggets"]
+        assert not any(request.done() for request in large)
+        release.set()
+
+
+def test_a_taken_port_is_a_clear_error(run, model, service):
+    assert run("serve", "-m", model, "--port", service.rsplit(":", 1)[1]).refused("cannot listen", "--port")
