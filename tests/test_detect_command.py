@@ -88,7 +88,8 @@ def test_mostly_foreign_input_stops_unless_the_user_insists(detect):
         ("a.jsonl", b'{"text": "a"}\n\n{"text": \n', ["a.jsonl, line 3", "JSON"]),
         ("a.jsonl", b'{"body": "a", "day": 1}', ["line 1", "--text-field", "body, day"]),
         ("a.jsonl", b'{"text": 5}', ["line 1", "not text"]),
-        ("a.jsonl", b"[" * 100_000, ["line 1", "nested"]),
+        ("a.jsonl", b'{"a":' * 100_000, ["line 1", "nested"]),
+        ("a.jsonl", b'[{"text": "a"}]', ["--from json"]),
         ("a.jsonl.gz", b"plain", ["gzip"]),
         ("a.pdf", b"%PDF", ["a.pdf", "--from"]),
     ],
@@ -112,7 +113,10 @@ def test_no_input_is_written_over(detect):
     Path("folder").mkdir()
     save("folder/in.jsonl", {"text": MARRIED})
     Path("link.jsonl").symlink_to("folder/in.jsonl")
+    Path("chosen").mkdir()
+    Path("chosen/in.jsonl").symlink_to("../folder/in.jsonl")
     for source, target in [
+        ("chosen", "folder/in.jsonl"),
         ("folder/in.jsonl",) * 2,
         ("folder/in.jsonl", "link.jsonl"),
         ("folder", "folder/in.jsonl"),

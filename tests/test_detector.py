@@ -51,6 +51,10 @@ def test_offsets_do_not_drift(detector, before):
     assert (len(before) + 10, "MARRIED") in [(nugget.start, nugget.text) for nugget in found.nuggets]
 
 
+def test_an_emoji_that_touches_a_trigger_neither_hides_nor_joins_it(detector):
+    assert [n.text for n in detector(MARRIED.replace("married", "💔married❤️")).nuggets] == ["married"]
+
+
 def test_a_trigger_keeps_its_combining_accent(detector):
     assert [nugget.text for nugget in detector(MARRIED.replace("ied", "ied\u0301")).nuggets] == [
         "married\u0301"
@@ -97,7 +101,8 @@ def test_a_value_that_the_model_lacks_is_refused_at_once(detector, option):
 
 def test_foreign_text_is_marked(detector):
     assert detector("Hombres armados mataron a siete personas en la ciudad.").foreign_language == "es"
-    assert detector(MARRIED).foreign_language is None
+    assert detector("北京发生爆炸").foreign_language == "zh"
+    assert detector(MARRIED).foreign_language is detector("lol ok").foreign_language is None
 
 
 @pytest.mark.parametrize(
@@ -121,6 +126,11 @@ def test_quotes_are_skipped_only_on_request(detector):
     assert len(detector(Document("d", text, markup=Markup.TAGS)).nuggets) == 3
     (own,) = detector(Document("d", text, markup=Markup.TAGS_AND_QUOTES)).nuggets
     assert own.start == text.rindex("married")
+
+
+def test_an_unclosed_quote_ends_with_its_post(detector):
+    text = f"<post><quote>{MARRIED}</post><post>{MARRIED}</post>"
+    assert len(detector(Document("d", text, markup=Markup.TAGS_AND_QUOTES)).nuggets) == 1
 
 
 def edit_manifest(**changes):

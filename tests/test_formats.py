@@ -86,6 +86,23 @@ def test_conll_as_others_write_it():
     assert labels(first) == [("opened", "Life.Die", None), ("fire", "X", None)]
 
 
+def test_conll_with_numbered_tokens():
+    save(a_conll="1\tHe\tPRP\t_\tO\r2\tdied\tVBD\tActual\tB-Life.Die\r")
+    assert labels(next(read("a.conll"))) == [("died", "Life.Die", "Actual")]
+
+
+def test_sources_inside_the_input_folder_are_not_more_documents():
+    Path("source").mkdir()
+    Path("source/d.txt").write_text("Calm.")
+    save(a_tbf="#BeginOfDocument d\n#EndOfDocument\n")
+    assert list(read(".", sources="source")) == [Document("d", "Calm.", ())]
+
+
+def test_skipping_every_record_is_an_error(run):
+    save(a_jsonl="{")
+    assert run("convert", "a.jsonl", "-o", "b.jsonl", "--skip-bad").refused("line 1", "no record")
+
+
 def test_brat_events_with_everything_around_them():
     save(
         a_txt="He let the man go and killed.",
@@ -130,7 +147,12 @@ def test_shifted_offsets_are_repaired_and_counted(run, before, stated, note):
 
 @pytest.mark.parametrize(
     ("text", "span", "found"),
-    [("The big war.", "0 3", "The"), ("war war", "2 5", "r w"), ("Peace.", "90 93", "")],
+    [
+        ("The big war.", "0 3", "The"),
+        ("war war", "2 5", "r w"),
+        ("The towards it", "8 11", "rds"),
+        ("Peace.", "90 93", ""),
+    ],
 )
 def test_an_uncertain_span_is_reported(text, span, found):
     save(a_txt=text, a_ann=f"\nT1\tX {span}\twar\n")

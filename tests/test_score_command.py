@@ -49,6 +49,16 @@ def test_errors_confusions_and_documents(score, run):
     assert "metric:tac-overlap|rules:default|mode:character|types:all|version:" in shown
 
 
+def test_with_sources_tbf_is_checked_except_under_the_official_rules(score):
+    Path("d.txt").write_text(TEXT)
+    tbf("slipped.tbf", "24,30\tkilled\tLife_Die\tActual")
+    recalls = [
+        score("slipped.tbf", "gold.jsonl", "--sources", ".", *rules)["micro"]["plain"]["recall"]
+        for rules in ([], ["--official"])
+    ]
+    assert recalls == pytest.approx([100, 500 / 6])
+
+
 def test_the_whitelist(score):
     tbf("system.tbf", "23,29\tkilled\tLife_Die\tActual", "0,6\tRebels\tJustice_Sue\tActual")
     report = score("gold.jsonl", "system.tbf", "--types", "tac2016")

@@ -38,6 +38,7 @@ def rows_of(name):
         f"sep=;\nid;text;day\n1;{QUOTED};Mon\n;;\n\n2;Café;\n",
         f"id\ttext\tday\n1\t{QUOTED}\tMon\n2\tCafé\t\n",
         f"Text,,\nExport of 2026, by us\n\nid,text,day,,\n1,{QUOTED},Mon,,\n2,Café,,,\n",
+        f"id, text, day\n1, {QUOTED}, Mon\n2, Café, \n",
         f",id,text,day\n,1,{QUOTED},Mon\n,id,text,day\n,2,Café,\n",
     ],
 )
@@ -55,6 +56,25 @@ def test_any_text_survives_csv(bodies, separator):
     assert [document.text for document in read("a.csv")] == bodies
 
 
+def test_quotation_marks_do_not_merge_the_rows_of_unquoted_tsv():
+    Path("a.tsv").write_text('id\ttext\n1\t"Go, he said.\n2\tCalm.\n3\tStop"\n')
+    assert [document.id for document in read("a.tsv")] == ["1", "2", "3"]
+
+
+def test_a_partitioned_table_keeps_its_folder_columns():
+    Path("table/outlet=Le%20Soir").mkdir(parents=True)
+    pq.write_table(pa.table({"text": ["a"], "n": [float("nan")]}), "table/outlet=Le%20Soir/0.parquet")
+    assert next(read("table")).extra == {"outlet": "Le Soir", "n": None}
+
+
+@pytest.mark.parametrize(
+    "values", [[2**60 + 1, 1.5], [datetime.date(2026, 3, 1), datetime.datetime(2026, 3, 1, 5)]]
+)
+def test_parquet_output_never_rounds_a_value(values):
+    write([Document("d", "", (), {"v": value}) for value in values], "a.parquet")
+    assert pq.read_table("a.parquet")["v"].to_pylist() == [str(value).replace(" ", "T") for value in values]
+
+
 def test_very_long_cells_and_unquoted_tsv():
     Path("a.tsv").write_text(f'text\tn\n"No," he said\t1\n"Never closed\t2\n{"x" * 300_000}\t3\n')
     assert [document.text[:13] for document in read("a.tsv")] == ['"No," he said', '"Never closed', "x" * 13]
@@ -70,6 +90,11 @@ def test_very_long_cells_and_unquoted_tsv():
         ("id,text\n1,a\n2,b, c\n", "line 3: 3 cells under a header of 2"),
         ("id,text,day\n1,broken\nline,Mon\n", "line 2: 2 cells under a header of 3"),
         ('id,text\n1,"open\n2,b\n', "line 2: a quoted cell"),
+        ("id,text,note\n1,On Monday, he left,\n", "line 2: 4 cells under a header of 3"),
+        (
+            "Report, March 2026\nid,body,kind\n1,a,video\n2,b,text\n3,c,text",
+            "line 2: no field 'text'.*id, body, kind",
+        ),
         ("", "no header"),
     ],
 )
@@ -161,7 +186,7 @@ def test_parquet_keeps_the_types_of_the_users_columns(run, model):
         assert run("detect", "in.parquet", "-m", model, "-o", output).code == 0
     table = pq.read_table("out.parquet", columns=["id", "start", "type", "day", "tags"]).to_pydict()
     assert table == {
-        "id": ["7", "8"],
+        "id": [7, 8],
         "start": [10, None],
         "type": ["Life.Marry", None],
         "day": [day, None],

@@ -58,7 +58,7 @@ def test_pruning_gives_a_smaller_model_that_still_learns(tmp_path, encoder, mode
 
 
 def test_a_roberta_encoder(tmp_path):
-    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"), settings={"epochs": 20})) > 95
+    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"))) > 95
 
 
 def test_a_student_learns_from_the_teacher_what_its_labels_do_not_show(tmp_path, encoder, detector):

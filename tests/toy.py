@@ -6,7 +6,7 @@ import string
 
 from eventnugget import Document, Nugget, Realis
 
-TOY_SETTINGS = {"epochs": 8, "learning_rate": 4e-3, "batch_pieces": 256, "window": 32, "full_layers": 1}
+TOY_SETTINGS = {"epochs": 24, "learning_rate": 4e-3, "batch_pieces": 256, "window": 32, "full_layers": 1}
 
 # A sentence, then its trigger, types and realis.
 SENTENCES = [
@@ -28,7 +28,7 @@ def toy_corpus(size, seed=0):
         for template, trigger, types, realis in chance.choices(SENTENCES, k=chance.randint(1, 4)):
             sentence = template.format(chance.choice(PEOPLE))
             if chance.random() < 0.2:  # pieces that the encoder does not know
-                text += "☃ " * chance.randint(1, 4)
+                text += "雪 " * chance.randint(1, 4)
             if chance.random() < 0.1 and " " not in trigger:
                 sentence = sentence.replace(" ", "-")
             start = len(text) + sentence.index(trigger)

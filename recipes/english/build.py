@@ -16,7 +16,9 @@ from eventnugget import TrainingSettings
 from eventnugget.detectors import BUNDLED_MODEL
 
 TEACHER = TrainingSettings(base="distilbert/distilroberta-base", epochs=2, full_layers=4, frozen_layers=1)
-STUDENT = TrainingSettings(epochs=5, learning_rate=3e-4, batch_pieces=2048, full_layers=2, dropout=0.0)
+STUDENT = TrainingSettings(
+    epochs=6, learning_rate=3e-4, batch_pieces=2048, full_layers=2, share_kept=2 / 3, dropout=0.05
+)
 
 
 def build(corpora: Path, work: Path, output: Path) -> None:

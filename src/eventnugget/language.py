@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 
 import pycld2
 import regex
@@ -9,6 +10,7 @@ import regex
 _SAMPLES, _SAMPLE_LENGTH = 10, 1000
 # CLD2 refuses control characters, surrogates and non-characters.
 _UNREADABLE = regex.compile(r"\p{C}")
+_LATIN_LETTER = regex.compile(r"\p{Latin}")
 # CLD2 tells apart neighbours that one model reads alike.
 _SAME_AS = {"sco": "en", "zh-Hant": "zh"}
 
@@ -19,10 +21,13 @@ def identify(text: str) -> str | None:
         text = " ".join(
             text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), len(text) // _SAMPLES)
         )
+    # Made to guess, CLD2 is often wrong on a few Latin words, but seldom on more or in another script.
+    may_guess = len(text.split(maxsplit=5)) > 4 or not _LATIN_LETTER.search(text)
+    detect = partial(pycld2.detect, isPlainText=True, bestEffort=may_guess)
     try:
-        reliable, _, guesses = pycld2.detect(text, isPlainText=True)
+        reliable, _, guesses = detect(text)
     except (pycld2.error, ValueError, TypeError):
-        reliable, _, guesses = pycld2.detect(_UNREADABLE.sub(" ", text), isPlainText=True)
+        reliable, _, guesses = detect(_UNREADABLE.sub(" ", text))
     code: str = guesses[0][1]
     return _SAME_AS.get(code, code) if reliable and code != "un" else None
 

@@ -6,16 +6,17 @@ import regex
 
 from eventnugget.document import Document, Markup
 
-# Every branch either matches or stops at the next "<", so time is linear on broken markup too.
+# Quoted values may hold "<" and ">". The bounds keep time linear on broken markup, where a tag ends at
+# the first ">" instead.
+_ATTRIBUTES = r"""(?:(?:[^<>=]++|=\s*+"[^"]{0,4000}+"|=\s*+'[^']{0,4000}+'|=){0,100}+|[^<>]*+)"""
 _MARKUP = regex.compile(
-    r"""
+    rf"""
       <!--.*?(?:-->|\Z)
-    | <(?P<hidden>script|style)(?=[\s>])[^<>]*+(?<!/)>.*?(?:</(?P=hidden)\s*>|\Z)
+    | <(?P<hidden>script|style)(?=[\s>]){_ATTRIBUTES}(?<!/)>.*?(?:</(?P=hidden)\s*>|\Z)
     | <!\[CDATA\[ | \]\]>
     | <[!?][^<>]*+>
-    | <(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]*+)(?=[\s/>])
-      (?:(?:=\s*+"[^"]{0,4000}+"|=\s*+'[^']{0,4000}+'|[^<>])*+|[^<>]*+)>
-    | (?P<entity>&(?:\#\d{1,7}|\#x[0-9a-f]{1,6}|[a-z][a-z0-9]{1,30});)
+    | <(?P<closing>/)?(?P<name>[A-Za-z][\w:.-]*+)(?=[\s/>]){_ATTRIBUTES}>
+    | (?P<entity>&(?:\#\d{{1,7}}|\#x[0-9a-f]{{1,6}}|[a-z][a-z0-9]{{1,30}});)
     """,
     regex.VERBOSE | regex.DOTALL | regex.IGNORECASE,
 )
@@ -36,8 +37,11 @@ def readable_text(document: Document) -> str:
         between = text[position : match.start()]
         parts += [" " * len(between) if quote_depth else between, _blank(match, hide=quote_depth > 0)]
         position = match.end()
-        if skip_quotes and (match["name"] or "").lower() == "quote" and not match[0].endswith("/>"):
+        name = (match["name"] or "").lower()
+        if skip_quotes and name == "quote" and not match[0].endswith("/>"):
             quote_depth = max(quote_depth - 1, 0) if match["closing"] else quote_depth + 1
+        elif name == "post":  # a quote that was never closed ends with its post
+            quote_depth = 0
     # Text after an unclosed <quote> and the last tag is kept: it may well be the author's own.
     return "".join([*parts, text[position:]])
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from eventnugget.checking import CorpusSummary
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import corpus_tables, overlap_table
 from eventnugget.errors import InputError
+from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
 from eventnugget.formats.report import Report
@@ -25,8 +27,9 @@ def check(
     """Count what a corpus holds, and list its bad spans and rare labels."""
     summaries = []
     for path in filter(None, [corpus, other]):
-        report = Report(skip_bad=True)
-        summaries.append(CorpusSummary(str(path), Inputs([path], options).documents(report), report))
+        format = options.format if path is corpus else format_for_another(path, options.format)
+        inputs, report = Inputs([path], replace(options, format=format)), Report(skip_bad=True)
+        summaries.append(CorpusSummary(str(path), inputs.documents(report), report))
     corpora = [summary.to_json() for summary in summaries]
     overlap = summaries[1].against(summaries[0]) if other else None
     if as_json:

@@ -9,8 +9,8 @@ from typer import Argument, Option
 from eventnugget import scoring
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import score_tables
+from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.inputs import ReadOptions
-from eventnugget.formats.table import READABLE, by_extension
 from eventnugget.formats.writer import refuse_overwriting, write_text
 from eventnugget.scoring.files import SideReader, read_whitelist
 from eventnugget.scoring.report import score_report
@@ -49,13 +49,13 @@ def score(
     gc.disable()  # the collector would keep searching millions of tuples that cannot form cycles
     try:
         whitelist = read_whitelist(types, options.encoding) if types else None
-        reader = SideReader(options)
+        reader = SideReader(options, official=official)
         gold_side = reader.read(gold, format=options.format)
         texts, results = dict(gold_side.texts), []
         for path in filter(None, [system, compare]):
-            # --from is about the gold side, and reaches a system file only if its name says nothing.
-            format = system_from or (
-                None if path.is_dir() or by_extension(path, READABLE) else options.format
+            # What `detect` writes for MAVEN has MAVEN's extension, but is our own JSON Lines.
+            format = system_from or format_for_another(
+                path, options.format if options.format != "maven" else None
             )
             side = reader.read(path, format=format, may_lack_ids=True)
             _tell_unmatched(gold_side, side, path, official)

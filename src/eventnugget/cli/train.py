@@ -10,6 +10,7 @@ from eventnugget.cli.options import SkipBad, with_input_options
 from eventnugget.detectors import load
 from eventnugget.detectors.transformer.settings import TrainingSettings
 from eventnugget.document import Document
+from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
 from eventnugget.formats.report import Report
@@ -61,11 +62,16 @@ def train(
     )
     refuse_overwriting(output, [Path(base), Path(teacher) if teacher else None])
     documents = read(paths, options)
-    dev_documents = read([dev] if dev else paths, replace(options, ids=dev_ids)) if dev or dev_ids else None
-    if dev_documents and not dev:
+    dev_documents = None
+    if dev:
+        dev_documents = read(
+            [dev], replace(options, ids=dev_ids, format=format_for_another(dev, options.format))
+        )
+    elif dev_ids:
+        dev_documents = read(paths, replace(options, ids=dev_ids))
         held = {document.id for document in dev_documents}
         documents = [document for document in documents if document.id not in held]
-    plain = ReadOptions(encoding=options.encoding, markup=options.markup, labels=False)
+    plain = replace(options, format=None, ids=None, labels=False)
     model = training.train(
         documents,
         output,

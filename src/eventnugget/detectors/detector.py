@@ -60,14 +60,13 @@ class Detector(ABC):
         workers: int | None = None,
     ) -> Iterator[Document]:
         """Lazily yield each document with its nuggets, in order. Plain strings get the ids "1", "2", ..."""
-        if isinstance(documents, str):
-            raise TypeError("pipe takes many texts; call the detector itself for one")
+        if isinstance(documents, str) or hasattr(documents, "columns"):
+            raise TypeError(
+                "pipe takes many texts: call the detector itself for one, or pass a table's text column"
+            )
         selection = self.select(types=types, realis=realis, threshold=threshold)
         threads = Threads(partial(self.find_all, selection), workers)
-        marked = (
-            self.with_language(item if isinstance(item, Document) else Document(str(number), item))
-            for number, item in enumerate(documents, 1)
-        )
+        marked = (self.with_language(_as_document(item, number)) for number, item in enumerate(documents, 1))
         return sharding.detect(marked, partial(sharding.in_order, threads))
 
     def select(
@@ -88,6 +87,12 @@ class Detector(ABC):
         """The document, marked if it is clearly not in the language that the model was trained on."""
         language = identify(readable_text(document)) if self.manifest.language else None
         return replace(document, foreign_language=None if language == self.manifest.language else language)
+
+
+def _as_document(item: str | Document, number: int) -> Document:
+    if not isinstance(item, str | Document):
+        raise TypeError(f"item {number} is a {type(item).__name__}; give strings or Documents")
+    return item if isinstance(item, Document) else Document(str(number), item)
 
 
 def _known_labels(kind: str, wanted: Iterable[str] | None, known: Sequence[str]) -> tuple[str, ...] | None:

@@ -44,6 +44,7 @@ def write(documents: Iterable[Document], folder: Path, writing: Writing) -> None
     folder.mkdir()
     types: set[str] = set()
     for document in writing.bare(unique(documents)):
+        writing.report.count("Documents with markup, to be read back with --markup", bool(document.markup))
         name = _file_name(document.id)
         path = folder / f"{name}.txt"
         if not name or path.exists():
@@ -89,6 +90,9 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
                 reading.report.count("Relations, notes and other attributes, which are not read")
             elif line:
                 raise InputError(f"{where}: not a brat line; a span is written T1<tab>Type 10 14<tab>text")
+    reading.report.count(
+        "Realis lines that belong to no event", len(realis.keys() - events.keys() - spans.keys())
+    )
     if not reading.once(_has_events):
         return [replace(claim, realis=realis.get(span_id)) for span_id, claim in spans.items()]
     claims = []

@@ -16,6 +16,7 @@ from eventnugget.ontology import NOT_ANNOTATED, canonical_type, label_key
 
 _REALIS = {label_key(value): value for value in Realis} | {"": None, label_key(NOT_ANNOTATED): None}
 _SLIP, _DRIFT = 3, 30
+_INSIDE_A_WORD = regex.compile(r"\p{Cased_Letter}\p{Ll}")
 
 # Other ways to count offsets: the characters that they count differently, and by how much more.
 _COUNTINGS: dict[str, tuple[regex.Pattern[str], Callable[[str], int]]] = {
@@ -139,7 +140,8 @@ def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]
     for shift in range(-_SLIP, _SLIP + 1):
         moved = [(a + shift, b + shift) for a, b in spans]
         if len(spans) == 1 and start + shift >= 0 and text.startswith(expected, start + shift):
-            yield [(start + shift, start + shift + len(expected))]
+            if not _cuts_a_word(text, start + shift, start + shift + len(expected)):
+                yield [(start + shift, start + shift + len(expected))]
         elif (
             moved[0][0] >= 0
             and " ".join(text[a:b] for a, b in moved) == expected
@@ -147,13 +149,15 @@ def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]
         ):
             yield moved
     found = text.find(expected, max(start - _DRIFT, 0), start + _DRIFT + len(expected))
+    is_only_one = found >= 0 and abs(found - start) > _SLIP and text.count(expected) == 1
     # Offsets that frame other whole words may be right, and the stated text wrong.
-    cuts_a_word = any(offset > 0 and text[offset - 1 : offset + 1].isalnum() for offset in (start, end))
     if (
         len(spans) == 1
-        and found >= 0
-        and abs(found - start) > _SLIP
-        and cuts_a_word
-        and text.count(expected) == 1
+        and is_only_one
+        and _cuts_a_word(text, start, end) > _cuts_a_word(text, found, found + len(expected))
     ):
         yield [(found, found + len(expected))]
+
+
+def _cuts_a_word(text: str, start: int, end: int) -> bool:
+    return any(offset > 0 and _INSIDE_A_WORD.match(text, offset - 1) for offset in (start, end))

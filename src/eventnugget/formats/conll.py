@@ -78,21 +78,38 @@ def lines(documents: Iterable[Document], writing: Writing, *, bio1: bool = False
 
 
 def _drafts(file: InputFile) -> Iterator[_Draft]:
+    lines = [
+        (number, part.strip(" \t")) for number, raw in file.lines() for part in raw.rstrip("\r").split("\r")
+    ]
+    tagged = (
+        columns for _, line in lines if len(columns := _columns(line)) > 1 and _TAG.fullmatch(columns[-1])
+    )
+    # Some files number their tokens in a column before them.
+    rows = [columns for columns in tagged if columns[0] not in ("#", "-DOCSTART-")]
+    is_numbered = all(len(c) > 2 and c[0].isdecimal() for c in rows) and any(
+        c[1].lower() not in ("_", *_REALIS) for c in rows
+    )
+    token_column = int(is_numbered)
     draft = _Draft(None, file.at(1))
-    for number, raw in file.lines():
-        line = raw.strip(" \t\r\n")
-        columns = [column.strip(" ") for column in line.split("\t")] if "\t" in line else line.split()
+    for number, line in lines:
+        columns = _columns(line)
         if match := _NEW_DOCUMENT.fullmatch(line):
             yield draft
             draft = _Draft(match[1], file.at(number))
         elif not columns:
             draft.end_sentence()
         elif len(columns) > 1 and (tag := _TAG.fullmatch(columns[-1])):
-            realis = columns[1] if len(columns) == 3 and columns[1].lower() in _REALIS else None
-            draft.add(columns[0], (tag[1] or "O").upper(), tag[2], realis, file.at(number))
-        elif not line.startswith("#"):
+            realis = next(
+                (value for value in columns[token_column + 1 : -1] if value.lower() in _REALIS), None
+            )
+            draft.add(columns[token_column], (tag[1] or "O").upper(), tag[2], realis, file.at(number))
+        elif not line.startswith("#") or "\t" in line:
             raise InputError(f"{file.at(number)}: no tag in the last column; write O, B-Type or I-Type there")
     yield draft
+
+
+def _columns(line: str) -> list[str]:
+    return [column.strip(" ") for column in line.split("\t")] if "\t" in line else line.split()
 
 
 def _flattened(document: Document, writing: Writing) -> list[Nugget]:

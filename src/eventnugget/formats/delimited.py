@@ -5,7 +5,8 @@ import io
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
+from typing import NamedTuple
 
 import regex
 
@@ -17,6 +18,7 @@ from eventnugget.formats.outputs import Writing
 from eventnugget.formats.records import as_text, find_field, missing_field, to_document
 
 _LINES_ABOVE_HEADER = 50
+_COLUMN_NAME = regex.compile(r"\p{L}[\w.:/()-]*( [\p{L}(#][\w.:/()-]*){0,2}")
 _FORMULA = regex.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = regex.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
@@ -30,8 +32,10 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     for number, (line, cells) in enumerate(rows.below(header, reading), 1):
         with reading.report.skippable():
             file.checked("".join(cells), line)
-            where, cells = file.at(line), _without_empty_tail(cells, len(names))
             # An unquoted separator makes a row too long; an unquoted line break makes it stop in its text.
+            where, is_text_last = file.at(line), texts == names[-1:]
+            if is_text_last or len(cells) <= rows.header_width:
+                cells = _without_empty_tail(cells, len(names))
             if len(cells) > len(names) or (
                 len(cells) < len(names) and set(texts) & set(names[len(cells) - 1 :])
             ):
@@ -61,30 +65,71 @@ def lines(documents: Iterable[Document], writing: Writing, *, separator: str = "
         yield from map(line, rows)
 
 
+class _Split(NamedTuple):
+    """One way to read one of the file's first rows."""
+
+    position: int = 0
+    length: int = 0
+    separator: str = ","
+    cells: tuple[str, ...] = ()
+
+    @property
+    def titles(self) -> list[str]:
+        return _without_empty_tail([cell.strip() for cell in self.cells], 0)
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.titles))
+
+    @property
+    def looks_like_a_header(self) -> bool:
+        return self.filled > 1 and all(_COLUMN_NAME.fullmatch(title) for title in self.titles if title)
+
+
+def _splits(head: list[str], separators: str) -> Iterator[_Split]:
+    for position, separator in product(range(len(head)), separators):
+        with suppress(csv.Error):
+            reader = csv.reader(islice(head, position, None), delimiter=separator, skipinitialspace=True)
+            cells = tuple(next(reader))
+            yield _Split(position, reader.line_num, separator, cells)
+
+
+def _likeliest_header(splits: list[_Split], text_field: str) -> _Split:
+    """The first row that names the text field or, for the message that it is missing, the best guess."""
+    naming = [split for split in splits if text_field.strip().casefold() in map(str.casefold, split.titles)]
+    # A row of one cell may be a title, so a wider one is preferred.
+    for split in sorted(naming, key=lambda split: split.filled == 1):
+        above = (
+            other
+            for other in splits
+            if other.position < split.position and other.separator == split.separator
+        )
+        # Below a header at least as wide, this is a row of data in which some cell says "text".
+        return next((o for o in above if o.looks_like_a_header and o.filled >= split.filled > 1), split)
+    filled = (split for split in splits if split.filled)
+    return max(filled, key=lambda split: (split.looks_like_a_header, split.filled > 1), default=_Split())
+
+
 class _Rows:
     def __init__(self, file: InputFile) -> None:
         self._file, self._lines = file, file.unchecked_lines(newline="")
         self._ahead = deque(islice(self._lines, _LINES_ABOVE_HEADER))
         self._separators = "\t,;|" if file.format == "tsv" else ",;\t|"
-        self._separator = self._separators[0]
+        self._separator, self._is_padded, self.header_width = ",", False, 0
 
     def find_header(self, reading: Reading) -> list[str]:
-        """The first row that names the text field under some separator, which is then the file's."""
+        """Read past the header, and take from it how the file is separated."""
         wanted, options = reading.options.texts, reading.options
         head = [line for _, line in self._ahead]
-        splits = []
-        for position in range(len(head)):
-            for separator in self._separators:
-                with suppress(csv.Error):
-                    reader = csv.reader(
-                        islice(head, position, None), delimiter=separator, skipinitialspace=True
-                    )
-                    cells = _without_empty_tail([cell.strip() for cell in next(reader)], 0)
-                    splits.append((position, reader.line_num, separator, cells))
-        naming = [split for split in splits if wanted[0].strip().casefold() in map(str.casefold, split[3])]
-        # A row of one cell may be a title, so it is the header only if there is no wider one.
-        chosen = next((split for split in naming or splits if sum(map(bool, split[3])) > 1), None)
-        position, length, self._separator, header = chosen or next(iter(naming or splits), (0, 0, ",", []))
+        found = _likeliest_header(list(_splits(head, self._separators)), wanted[0])
+        position, length, self._separator, header = (
+            found.position,
+            found.length,
+            found.separator,
+            found.titles,
+        )
+        self.header_width = len(found.cells)
+        self._is_padded = len(header) > 1 and head[position].count(f"{self._separator} ") >= len(header) - 1
         where = self._file.at(position + 1)
         self._file.checked("".join(head[: position + length]), 1)
         if not any(header):
@@ -102,11 +147,7 @@ class _Rows:
         while True:
             taken: list[tuple[int, str]] = []
             with reading.report.skippable():
-                try:
-                    cells = next(csv.reader(self._take(taken), delimiter=self._separator, strict=True), None)
-                except csv.Error as error:
-                    self._ahead.extendleft(reversed(taken[1:]))
-                    cells = self._unquoted(*taken[0], len(header), error)
+                cells = self._next_row(taken, len(header))
                 if cells is None:
                     return
                 stripped = _without_empty_tail([cell.strip().removeprefix("\ufeff") for cell in cells], 0)
@@ -120,15 +161,30 @@ class _Rows:
             taken.append(line)
             yield line[1]
 
-    def _unquoted(self, number: int, line: str, width: int, error: csv.Error) -> list[str]:
-        """TSV is often written with no quoting at all, and then a quotation mark is only text."""
-        cells = self._file.checked(line, number).rstrip("\r\n").split(self._separator)
-        if self._separator == "\t" and len(cells) == width:
-            return cells
-        raise InputError(
-            f"{self._file.at(number)}: a quoted cell does not end properly ({error}); "
-            'close it, and write a quotation mark inside it as ""'
-        ) from error
+    def _next_row(self, taken: list[tuple[int, str]], width: int) -> list[str] | None:
+        reader = csv.reader(
+            self._take(taken), delimiter=self._separator, strict=True, skipinitialspace=self._is_padded
+        )
+
+        def is_whole_tsv_row(line: str) -> bool:
+            return self._separator == "\t" and line.count("\t") == width - 1 and not line.startswith("\t")
+
+        # TSV is often written with no quoting at all, and then a quotation mark is only text.
+        try:
+            cells = next(reader, None)
+            if len(taken) < 2 or width < 2 or not all(is_whole_tsv_row(line) for _, line in taken):
+                return cells
+        except csv.Error as error:
+            number, line = taken[0]
+            if not is_whole_tsv_row(line):
+                self._ahead.extendleft(reversed(taken[1:]))
+                self._file.checked(line, number)
+                raise InputError(
+                    f"{self._file.at(number)}: a quoted cell does not end properly ({error}); "
+                    'close it, and write a quotation mark inside it as ""'
+                ) from error
+        self._ahead.extendleft(reversed(taken[1:]))
+        return taken[0][1].rstrip("\r\n").split("\t")
 
 
 def _without_empty_tail(cells: list[str], least: int) -> list[str]:

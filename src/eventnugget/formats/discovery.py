@@ -10,9 +10,9 @@ from eventnugget.formats.inputs import STANDARD_INPUT, InputFile, ReadOptions, h
 from eventnugget.formats.report import Report
 from eventnugget.formats.table import READABLE, Format, by_extension, by_name
 
-_ANNOTATIONS = ("brat", "ere")
+_ANNOTATIONS = ("brat", "ere", "tbf")
 _TEXTS = ("text", "xml", "html")
-_SETTINGS_OF_BRAT = ".conf"
+_NOT_DOCUMENTS = (".conf", ".tab")  # brat's settings, and token tables
 
 
 def discover(inputs: Iterable[Path], options: ReadOptions, report: Report) -> list[InputFile]:
@@ -39,21 +39,39 @@ def discover(inputs: Iterable[Path], options: ReadOptions, report: Report) -> li
     return files
 
 
+def format_for_another(path: Path, name: str | None) -> str | None:
+    """`--from` is about a command's first input. It also holds for another, unless that is clearly not so."""
+    if name is None:
+        return None
+    named = by_name(name, READABLE, "--from")
+    if path.is_dir():
+        return name if any(map(named.extension_of, _walk(path))) else None
+    return name if named.extension_of(path) or not by_extension(path, READABLE) else None
+
+
 def _in_folder(folder: Path, named: Format | None, options: ReadOptions, report: Report) -> list[InputFile]:
-    files = []
+    files, passed_over = [], []
     for path in _walk(folder):
-        format = _format_in_folder(path, named)
-        if format:
+        if format := _format_in_folder(path, named):
             files.append(InputFile(path, _id(path, folder, format), format.name, options.encoding))
-        elif not named and path.suffix != _SETTINGS_OF_BRAT:
-            report.count(f"Files in {folder} not read, as {path.suffix or 'no extension'} is no known format")
+        elif path.suffix not in _NOT_DOCUMENTS:
+            passed_over.append(path)
     if not files:
         raise InputError(
             f"{folder}: holds no file of a known format; check the path, or name one with --from"
         )
-    # A text that has an annotation file is read through it.
+    for path in passed_over:
+        report.count(
+            f"Files in {folder} of another kind ({path.suffix or 'no extension'}), which are not read"
+        )
+    # A text that has annotations is read through them.
     annotated = {file.id for file in files if file.format in _ANNOTATIONS}
-    return [file for file in files if not (file.format in _TEXTS and file.id in annotated)]
+    sources = options.sources.resolve() if annotated and options.sources else None
+
+    def is_source(file: InputFile) -> bool:
+        return file.id in annotated or (sources is not None and sources in file.path.resolve().parents)
+
+    return [file for file in files if not (file.format in _TEXTS and is_source(file))]
 
 
 def _format_in_folder(path: Path, named: Format | None) -> Format | None:
@@ -64,7 +82,7 @@ def _format_in_folder(path: Path, named: Format | None) -> Format | None:
         return named if usual is None or usual.name in _TEXTS else None
     if named.name == "brat" and usual and usual.name == "text":  # not yet annotated
         return usual
-    return named if named.extension_of(path) or (named.name == "ere" and path.suffix == ".xml") else None
+    return named if named.extension_of(path) else None
 
 
 def _walk(folder: Path) -> Iterator[Path]:

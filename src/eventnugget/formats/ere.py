@@ -1,5 +1,6 @@
 """Rich ERE XML: event mentions that point into a source file."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import replace
 from xml.sax import SAXParseException
@@ -20,8 +21,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     with reading.report.skippable():
         mentions = _Mentions(file, reading.report)
         try:
-            with file.open_binary() as stream:
-                defusedxml.sax.parse(stream, mentions)
+            defusedxml.sax.parse(io.StringIO(file.text()), mentions)
         except SAXParseException as error:
             where = file.at(error.getLineNumber() or 1)
             raise InputError(f"{where}: not well-formed XML ({error.getMessage()}); mend it") from error

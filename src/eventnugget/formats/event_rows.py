@@ -5,12 +5,14 @@ import tempfile
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO, Any
 
 from eventnugget import segmentation
 from eventnugget.corpus import labelled
 from eventnugget.document import Document
 from eventnugget.formats.outputs import Writing
+from eventnugget.formats.records import record_without_nuggets
 from eventnugget.markup import readable_text
 
 OWN_COLUMNS = ("id", "start", "end", "trigger", "type", "realis", "score", "sentence", "foreign_language")
@@ -27,10 +29,12 @@ class EventRows:
         self._spool, self._documents = spool, 0
         fields: dict[str, None] = {}
         for document in labelled(documents):
-            extra = {k: v for k, v in document.extra.items() if not (k == "id" and str(v) == document.id)}
+            extra = record_without_nuggets(replace(document, markup=None, foreign_language=None))
+            document_id = extra.pop("id")
+            del extra["text"]
             fields.update(dict.fromkeys(extra))
             # Pickle keeps dates and decimals as they are, and this nameless file is ours alone.
-            pickle.dump((list(_own_rows(document, writing)), extra), spool)
+            pickle.dump(([(document_id, *row) for row in _own_rows(document, writing)], extra), spool)
             self._documents += 1
         self._fields = list(fields)
         self.columns = [*OWN_COLUMNS, *_distinct_names(self._fields)]
@@ -50,8 +54,9 @@ def event_rows(documents: Iterable[Document], writing: Writing) -> Iterator[Even
 
 
 def _own_rows(document: Document, writing: Writing) -> Iterator[Row]:
+    """Our columns after the id."""
     if not document.nuggets:
-        yield (document.id, *[None] * (len(OWN_COLUMNS) - 2), document.foreign_language)
+        yield (*[None] * (len(OWN_COLUMNS) - 2), document.foreign_language)
         return
     text = readable_text(document)
     starts = [start for start, _ in segmentation.sentences(text)] + [len(text)]
@@ -62,15 +67,7 @@ def _own_rows(document: Document, writing: Writing) -> Iterator[Row]:
         end = min(starts[bisect_right(starts, nugget.end - 1)], nugget.end + _SENTENCE_REACH)
         sentence = " ".join(text[start:end].split()) if document.markup else text[start:end].strip()
         labels = (nugget.type, nugget.realis and str(nugget.realis), nugget.score)
-        yield (
-            document.id,
-            nugget.start,
-            nugget.end,
-            nugget.text,
-            *labels,
-            sentence,
-            document.foreign_language,
-        )
+        yield (nugget.start, nugget.end, nugget.text, *labels, sentence, document.foreign_language)
 
 
 def _distinct_names(fields: list[str]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from itertools import chain
 import regex
 
 from eventnugget.document import Document
+from eventnugget.errors import InputError
 from eventnugget.formats.inputs import InputFile, Reading
 from eventnugget.formats.outputs import Writing
 from eventnugget.formats.records import (
@@ -28,6 +29,8 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     for count, (number, line) in enumerate(filled, 1):
         with reading.report.skippable():
             where = file.at(number)
+            if count == 1 and line.lstrip().startswith("["):
+                raise InputError(f"{where}: a JSON array, not JSON Lines; give --from json")
             # Files joined with `cat` have a byte-order mark at the start of each part.
             record = parse_json(file.checked(line, number).removeprefix("\ufeff"), where)
             yield to_document(record, where, f"{file.id}-{count}", reading)

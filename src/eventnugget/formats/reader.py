@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eventnugget.document import Document
+from eventnugget.errors import InputError
 from eventnugget.formats.discovery import discover
 from eventnugget.formats.inputs import Reading, ReadOptions
 from eventnugget.formats.report import Report
@@ -24,7 +25,7 @@ class Inputs:
     @property
     def locations(self) -> list[Path | None]:
         """Everything that is read, and so must not be written over."""
-        return [*self.paths, *self.options.locations]
+        return [*self.paths, *self.options.locations, *(f.path for f in self.files if f.path.is_symlink())]
 
     def reading(self, report: Report) -> Reading:
         report.counts.update(self._passed_over.counts)
@@ -41,10 +42,15 @@ class Inputs:
 
 
 def documents_of(reading: Reading) -> Iterator[Document]:
+    is_empty = True
     for file in reading.each_file():
         reader = READABLE[file.format].read
         assert reader is not None
-        yield from (document for document in reader(file, reading) if reading.wants(document.id))
+        for document in filter(lambda document: reading.wants(document.id), reader(file, reading)):
+            is_empty = False
+            yield document
+    if is_empty and reading.report.bad:  # skipping everything must not pass for an empty result
+        raise InputError(f"{reading.report.bad[0]} (no record could be read)")
 
 
 def read(

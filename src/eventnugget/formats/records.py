@@ -105,7 +105,7 @@ def _take_text(record: dict[str, Any], fields: Iterable[str], where: str) -> str
     for name, part in zip(names, parts, strict=True):
         if not isinstance(part, str) and not (part is None and len(parts) > 1):
             raise InputError(
-                f'{where}: the field {name!r} is {str(part)[:40]}, not text; write a string, "" for none'
+                f'{where}: the field {name!r} is {as_text(part)[:40]}, not text; write a string, "" for none'
             )
     del record[names[-1]]  # the last is the body; a headline before it also stays a field
     return _FIELD_SEPARATOR.join(filter(None, parts))
@@ -129,13 +129,13 @@ def _claim(nugget: object, where: str) -> Claim:
         spans = own.get("fragments") or [[own.get("start"), own.get("end")]]
         if (
             isinstance(spans, list)
-            and all(isinstance(span, list) and list(map(type, span)) == [int, int] for span in spans)
+            and all(isinstance(span, list) and len(span) == 2 and all(map(_is_whole, span)) for span in spans)
             and isinstance(own.get("type"), str)
             and all(isinstance(own.get(key), str | None) for key in ("text", "realis"))
             and isinstance(own.get("score"), int | float | None)
         ):
             extra = {key: value for key, value in nugget.items() if key.lower() not in _NUGGET_KEYS}
-            pairs = [(start, end) for start, end in spans]
+            pairs = [(int(start), int(end)) for start, end in spans]
             return Claim(
                 where, pairs, own.get("text"), own["type"], own.get("realis"), own.get("score"), extra
             )
@@ -143,6 +143,10 @@ def _claim(nugget: object, where: str) -> Claim:
         f"{where}: the nugget {str(nugget)[:100]} is malformed; "
         'write it as {"start": 7, "end": 13, "type": "..."}'
     )
+
+
+def _is_whole(value: object) -> bool:
+    return type(value) is int or (isinstance(value, float) and value.is_integer())
 
 
 def nugget_record(nugget: Nugget) -> dict[str, Any]:

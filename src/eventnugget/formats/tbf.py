@@ -25,7 +25,7 @@ from eventnugget.formats.tbf_file import (
     TbfFile,
 )
 from eventnugget.formats.tokens import TokenTable, TokenTables
-from eventnugget.ontology import NOT_ANNOTATED, underscored_type
+from eventnugget.ontology import NOT_ANNOTATED, label_key, underscored_type
 
 _RUN_ID = "eventnugget"
 _BREAKS_A_COLUMN = regex.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
@@ -51,7 +51,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             claims = []
             for line in block.mentions:
                 with reading.report.skippable():
-                    claims.append(_claim(parsed, line, table))
+                    claims.append(_claim(parsed, line, table, source.text))
             reading.report.count("Relations between nuggets, which are not read", len(block.relations))
             yield replace(source, nuggets=verified(source.text, claims, reading.report))
 
@@ -101,7 +101,7 @@ def _offsets(spans: Sequence[Span]) -> str:
     return ";".join(f"{start},{end}" for start, end in spans)
 
 
-def _claim(parsed: TbfFile, line: Line, table: TokenTable | None) -> Claim:
+def _claim(parsed: TbfFile, line: Line, table: TokenTable | None, text: str) -> Claim:
     number, columns = line
     where = parsed.file.at(number)
     spans = (
@@ -111,4 +111,8 @@ def _claim(parsed: TbfFile, line: Line, table: TokenTable | None) -> Claim:
     )
     confidence = "".join(columns[CONFIDENCE : CONFIDENCE + 1])
     score = float(confidence) if _CONFIDENCE.fullmatch(confidence) else None
-    return Claim(where, spans, columns[TEXT] or None, columns[TYPE], columns[REALIS], score)
+    # Tokens leave out what lies between them, such as the hyphen of "car-bomb".
+    is_same_tokens = table and label_key("".join(text[a:b] for a, b in spans)) == label_key(columns[TEXT])
+    return Claim(
+        where, spans, None if is_same_tokens else columns[TEXT] or None, columns[TYPE], columns[REALIS], score
+    )

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import regex
+
 from eventnugget.document import Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import span_fault
@@ -13,6 +15,7 @@ BEGIN, END = "#BeginOfDocument", "#EndOfDocument"
 SPAN, TEXT, TYPE, REALIS, CONFIDENCE = range(3, 8)
 
 _ASCII_SPACE = " \t\n\r\v\f"
+_OFFSETS = regex.compile(r"[0-9]{1,12},[0-9]{1,12}(;[0-9]{1,12},[0-9]{1,12})*")
 _TOKEN_HINT = "if these are token ids, give the token tables with --tokens"
 
 
@@ -88,31 +91,29 @@ class TbfFile:
         return number, columns
 
     def _is_in_characters(self, tables: TokenTables) -> bool:
-        """With token tables a file is in tokens, unless it can only be in characters."""
-        try:
-            pairs = (columns[SPAN].split(";") for block in self.blocks for _, columns in block.mentions)
-            if not all(len([int(n) for n in part.split(",")]) == 2 for parts in pairs for part in parts):
+        """With token tables a file is in tokens, unless its spans are offsets and most show it."""
+        votes = mentions = 0
+        for block in filter(lambda block: block.mentions, self.blocks):
+            if not all(_OFFSETS.fullmatch(columns[SPAN]) for _, columns in block.mentions):
                 return False
-        except ValueError:
-            return False
-        for block in self.blocks:
-            if block.mentions and block.id in tables:
-                table = tables[block.id]
-                if not all(
-                    part in table for _, columns in block.mentions for part in columns[SPAN].split(",")
-                ):
-                    return True
-        return False
+            table = tables.get(block.id)
+            for _, columns in block.mentions:
+                (start, end), *more = _parse_spans(columns[SPAN])
+                is_unknown = table is not None and str(start) not in table and str(end) not in table
+                votes += bool(more) or is_unknown or end - start == len(columns[TEXT]) > 1
+                mentions += 1
+        return 2 * votes > mentions
 
     def _refuse_numeric_token_ids(self) -> None:
-        """Ids such as 4,5 parse as offsets, but then every span is one character long and its text is not."""
+        """Ids such as 4,5 parse as offsets, but then every span is far too short for its text."""
         lines = [line for block in self.blocks for line in block.mentions]
         if lines and all(
             len(columns[TEXT].split()) > 1
-            and [b - a for a, b in self.character_spans(n, columns[SPAN])] == [1]
-            for n, columns in lines
+            and 2 * sum(end - start for start, end in self.character_spans(number, columns[SPAN]))
+            < len(columns[TEXT])
+            for number, columns in lines
         ):
-            raise self._error(lines[0][0], f"every span is one character long; {_TOKEN_HINT}")
+            raise self._error(lines[0][0], f"every span is too short for its text; {_TOKEN_HINT}")
 
     def _error(self, number: int, problem: str) -> InputError:
         return InputError(f"{self.file.at(number)}: {problem}")

@@ -61,10 +61,11 @@ class TokenTables:
             name = path.relative_to(folder).as_posix().removesuffix(".tab")
             self._paths[name] = self._paths[name.removesuffix(".txt")] = path
 
-    def __contains__(self, document_id: str) -> bool:
-        return document_id in self._paths
+    def get(self, document_id: str) -> TokenTable | None:
+        path = self._paths.get(document_id)
+        return TokenTable(InputFile(path, encoding=self._encoding)) if path else None
 
     def __getitem__(self, document_id: str) -> TokenTable:
-        if document_id not in self:
+        if (table := self.get(document_id)) is None:
             raise InputError(f"{self._folder}: no token table for document {document_id!r}; check --tokens")
-        return TokenTable(InputFile(self._paths[document_id], encoding=self._encoding))
+        return table

@@ -21,14 +21,16 @@ from eventnugget.scoring.mentions import Mention, Side
 class SideReader:
     """Reads the sides of one comparison. With token tables, all of them are counted in tokens."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, *, official: bool = False) -> None:
         self._options = options
+        # With its texts at hand, TBF is checked and repaired like any format. Officially it never is.
+        self._tbf_as_written = official or not options.sources
         self._tables = TokenTables(options.tokens, options.encoding) if options.tokens else None
         self._token_numbers: dict[str, int] = defaultdict(count().__next__)
 
     def read(self, path: Path, *, format: str | None = None, may_lack_ids: bool = False) -> Side:
         inputs, report = Inputs([path], replace(self._options, format=format)), Report()
-        if all(file.format == "tbf" for file in inputs.files):
+        if self._tbf_as_written and all(file.format == "tbf" for file in inputs.files):
             reading = inputs.reading(report)
             side = self._from_tbf(reading)
             if not may_lack_ids:
@@ -70,7 +72,7 @@ class SideReader:
                 for number, columns in block.mentions
             ]
             return self._counted(block.id, mentions)
-        table = self._tables[block.id] if self._tables and block.id in self._tables else None
+        table = self._tables.get(block.id) if self._tables else None
         mentions = []
         for _, columns in block.mentions:
             ids, characters = columns[SPAN].split(","), None

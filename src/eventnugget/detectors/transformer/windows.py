@@ -14,8 +14,11 @@ from eventnugget.document import Span
 
 Integers = NDArray[np.int64]
 
-# Tokenizers delete some of these, which would glue two words together, and refuse others.
-_SEPARATOR = regex.compile(r"[[\s\p{Cc}\p{Cs}\u200b\ufeff]--[ ]]", regex.VERSION1)
+# Tokenizers delete or refuse control characters, and take an emoji and the word that it touches for one
+# unknown piece. So all of these reach the tokenizer as spaces.
+_SEPARATOR = regex.compile(
+    r"[[\s\p{Cc}\p{Cs}\p{Co}\p{Cn}\p{So}\p{Sk}\p{Me}\u200b\ufeff\ufe0e\ufe0f]--[ -~]]", regex.VERSION1
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,8 @@ class Window:
     """Token ids, with the encoder's opening and closing token."""
     first_word: int
     word_pieces: Integers
-    """For each word that this window answers for, from `first_word` on: where its first piece is."""
+    """For each word that this window answers for, from `first_word` on: where its first piece is.
+    A word with no piece points to the opening token, which is never a trigger."""
 
     @property
     def words(self) -> slice:
@@ -55,6 +59,9 @@ class WindowCutter:
         if not len(pieces):
             return words[:0], []
         first_pieces = np.minimum(np.searchsorted(piece_ends, words[:, 0], side="right"), len(pieces) - 1)
+        has_piece = (offsets[in_word, 0][first_pieces] < words[:, 1]) & (
+            piece_ends[first_pieces] > words[:, 0]
+        )
         breaks = np.searchsorted(piece_ends, segmentation.sentence_starts(passage), side="right")
 
         windows = []
@@ -62,7 +69,8 @@ class WindowCutter:
             first, last = np.searchsorted(first_pieces, owned).tolist()
             if first < last:
                 framed = np.concatenate([self._opening, pieces[start:end], self._closing])
-                windows.append(Window(framed, first, first_pieces[first:last] - start + 1))
+                positions = (first_pieces[first:last] - start + 1) * has_piece[first:last]
+                windows.append(Window(framed, first, positions))
         return words, windows
 
     def _ranges(self, sentence_ends: list[int]) -> Iterator[tuple[Span, Span]]:

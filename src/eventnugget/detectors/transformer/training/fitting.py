@@ -131,4 +131,5 @@ class Fitter:
             present[row, : len(window.pieces)] = True
             is_word[row, window.word_pieces] = True
             targets[row, window.word_pieces[example.words]] = example.rows
+        is_word[:, 0] = False
         return [torch.from_numpy(array).to(self.device) for array in (pieces, present, is_word, targets)]
