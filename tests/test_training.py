@@ -5,11 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
+import torch
 from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
 from eventnugget import Document, InputError, Nugget, TrainingSettings
+from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.training.export import export
+from eventnugget.detectors.transformer.training.network import Network, load_base
 
 
 def train(folder, encoder, documents=None, settings=None, **options):
@@ -117,3 +122,20 @@ def test_a_missing_extra_gives_its_install_command(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     eventnugget.write(toy_corpus(9), "train.jsonl")
     assert run("train", "train.jsonl", "-o", "m").refused("torch", "[train]")
+
+
+@pytest.mark.parametrize("full_layers", [1, 2])
+def test_the_export_computes_what_the_network_does(encoder, full_layers):
+    scheme = LabelScheme([["A"], ["A", "B"], ["B"]], ["Actual", "Other"])
+    torch.manual_seed(0)
+    network = Network(load_base(encoder)[0], scheme, TrainingSettings(full_layers=full_layers)).eval()
+    with torch.no_grad():
+        for parameter in network.parameters():  # far from the start, where every layer is nearly the identity
+            parameter += 0.1 * torch.randn_like(parameter)
+        pieces, gates = torch.arange(5, 25), torch.tensor([-torch.inf, torch.inf] * 10)
+        logits = network(pieces[None], torch.ones(1, 20, dtype=torch.bool), gates[None]).logits
+    expected = torch.cat([logits[:, group].softmax(dim=1) for group in scheme.groups], dim=1)
+    session = onnxruntime.InferenceSession(export(network))
+    kept, probabilities = session.run(None, {"pieces": pieces.numpy(), "gates": gates.numpy()})
+    assert kept.tolist() == list(range(0, 20, 2))
+    assert probabilities == pytest.approx(expected.numpy(), abs=0.015)

@@ -72,9 +72,9 @@ class EventComponent:
         return doc
 
 
-def _key(name: str, span: Span) -> tuple[str, str, int, int, str]:
+def _key(name: str, span: Span) -> str:
     """spaCy files a span's extensions under its offsets alone, so a double tag would share one score."""
-    return "eventnugget", name, span.start_char, span.end_char, span.label_
+    return f"eventnugget.{name} {span.start_char} {span.end_char} {span.label_}"
 
 
 def _stored(name: str, span: Span) -> Any:

@@ -32,7 +32,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             for name in filter(None, (find_field(record, wanted) for wanted in reading.options.texts)):
                 if record[name] is None:  # how an empty cell comes out of pandas
                     record[name] = ""
-                if isinstance(record[name], str) and len(record[name]) > RECORD_LIMIT:
+                if isinstance(text := record[name], str) and len(text) > RECORD_LIMIT:
                     raise InputError(f"{where}: a record of over {RECORD_LIMIT:,} characters; split it")
             yield to_document(record, where, f"{file.id}-{number}", reading)
 

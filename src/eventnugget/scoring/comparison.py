@@ -71,13 +71,8 @@ def _compare_one(document_id: str, gold: list[Mention], system: list[Mention], r
     )
     # Where no mention has two partners, as in most documents, there is nothing to choose.
     is_contested = len(greedy_mapping(pairs)) < len(pairs)
-    mappings = dict(
-        zip(
-            COMBINATIONS,
-            map(greedy_mapping if is_contested else list, (pairs, same_type, same_realis, same_both)),
-            strict=True,
-        )
-    )
+    eligible = zip(COMBINATIONS, (pairs, same_type, same_realis, same_both), strict=True)
+    mappings = {name: greedy_mapping(among) if is_contested else among for name, among in eligible}
     credit = {name: running_total([pair[0] for pair in mapping]) for name, mapping in mappings.items()}
     return Comparison(document_id, gold, system, mappings, credit)
 
