@@ -123,7 +123,7 @@ def test_brat_events_with_everything_around_them():
 
 
 def test_brat_bare_spans():
-    save(a_txt="He slept.", a_ann="\ufeffT1\tEVENT 3 8\tslept\r\nA1\tRealis T1 actual\r\n")
+    save(a_txt="He slept.", a_ann="\ufeffT1\tEVENT 3 8\tslept \r\nA1\tRealis T1 actual\r\n")
     assert labels(next(read("a.ann"))) == [("slept", "EVENT", "Actual")]
 
 

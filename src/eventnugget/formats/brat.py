@@ -79,7 +79,12 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
         with reading.report.skippable():
             if match := _SPAN_LINE.fullmatch(line):
                 _refuse_repeat(match[1], spans, where)
-                spans[match[1]] = Claim(where, _parse_spans(match[3]), match[4] or match[5] or None, match[2])
+                offsets, trigger = _parse_spans(match[3]), match[4] or match[5] or ""
+                # Spaces beyond the span's length were left by an editor.
+                length = sum(end - start + 1 for start, end in offsets) - 1
+                spans[match[1]] = Claim(
+                    where, offsets, trigger[:length] + trigger[length:].rstrip() or None, match[2]
+                )
             elif match := _EVENT_LINE.fullmatch(line):
                 _refuse_repeat(match[1], events, where)
                 events[match[1]] = (where, match[2], match[3])

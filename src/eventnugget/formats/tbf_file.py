@@ -72,6 +72,8 @@ class TbfFile:
                         number, f"document {block.id!r} is still open; add {END} before this line"
                     )
                 block = Block(marker.removeprefix(BEGIN).strip(_ASCII_SPACE), number)
+                if "\r" in block.id:
+                    raise self._error(number, "lines end in CR alone; save the file with LF or CRLF")
                 if block.id in seen:
                     raise self._error(number, f"document {block.id!r} comes twice; merge its two blocks")
                 seen.add(block.id)
