@@ -28,9 +28,7 @@ def print_hardware() -> None:
     info = Path("/proc/cpuinfo").read_text().splitlines() if sys.platform == "linux" else []
     fields = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in info)}
     vectors = [
-        flag
-        for flag in ("avx2", "avx512f", "avx512_vnni", "avx_vnni")
-        if flag in fields.get("flags", "").split()
+        flag for flag in ("avx2", "avx512f", "avx512_vnni", "avx_vnni") if flag in fields.get("flags", "").split()
     ]
     name = fields.get("model name", platform.processor())
     cores, python = available_cores(), platform.python_version()
@@ -40,12 +38,8 @@ def print_hardware() -> None:
 def measure(*arguments: object) -> Cost:
     """Run the command line as a new process. Call it early: a child inherits our peak memory."""
     started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "eventnugget", *map(str, arguments)], stdout=subprocess.DEVNULL
-    )
+    process = subprocess.Popen([sys.executable, "-m", "eventnugget", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"eventnugget {arguments} failed")
-    return Cost(
-        time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    )
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)

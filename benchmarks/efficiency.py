@@ -59,9 +59,7 @@ def profile(model: Path, dev: Path, scratch: Path) -> tuple[Counter[str], int]:
             details = event["args"]
             seconds[details["op_name"]] += event["dur"] / 1e6
             if details["op_name"] in INT8_PRODUCTS:
-                (source,), (result,) = (
-                    details[f"{end}_type_shape"][0].values() for end in ("input", "output")
-                )
+                (source,), (result,) = (details[f"{end}_type_shape"][0].values() for end in ("input", "output"))
                 multiply_adds += prod(source) * result[-1]
     return seconds, multiply_adds
 
@@ -78,9 +76,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for workers in (1, cores, 1, cores):
             started = time.perf_counter()
-            eventnugget.write(
-                detector.pipe(eventnugget.read(dev), workers=workers), Path(scratch, "out.jsonl")
-            )
+            eventnugget.write(detector.pipe(eventnugget.read(dev), workers=workers), Path(scratch, "out.jsonl"))
             total[workers] = time.perf_counter() - started
         seconds, multiply_adds = profile(model, dev, Path(scratch))
     print(f"End to end: {total[1]:.2f} s on one thread, {total[cores]:.2f} s on {cores}")

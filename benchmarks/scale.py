@@ -32,10 +32,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["export", "document"])
     arguments = parser.parse_args()
     print_hardware()
-    texts = [
-        document.text
-        for document in eventnugget.read(arguments.data / "corpora" / "tac-open" / "train.jsonl")
-    ]
+    texts = [document.text for document in eventnugget.read(arguments.data / "corpora" / "tac-open" / "train.jsonl")]
     kinds = {
         "export": ("words, CSV to CSV", write_export, "in.csv", "out.csv"),
         "document": ("bytes in one text, to JSON Lines", write_document, "in.txt", "out.jsonl"),
@@ -46,12 +43,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 make(Path(scratch, source), texts, size)
                 cost = measure(
-                    "detect",
-                    Path(scratch, source),
-                    "-m",
-                    arguments.model or "en",
-                    "-o",
-                    Path(scratch, output),
+                    "detect", Path(scratch, source), "-m", arguments.model or "en", "-o", Path(scratch, output)
                 )
             print(f"{size:,} {unit}: {cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB", flush=True)
 

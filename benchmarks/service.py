@@ -30,9 +30,7 @@ def load(client: httpx.Client, name: str, texts: list[str], clients: int) -> Non
 def main() -> None:
     arguments = data_parser(__doc__).parse_args()
     print_hardware()
-    texts = [
-        document.text for document in eventnugget.read(arguments.data / "corpora" / "tac-open" / "dev.jsonl")
-    ]
+    texts = [document.text for document in eventnugget.read(arguments.data / "corpora" / "tac-open" / "dev.jsonl")]
     command = [sys.executable, "-m", "eventnugget", "serve", "-m", arguments.model or "en", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:

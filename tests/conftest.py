@@ -19,9 +19,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--data", type=lambda text: Path(text).resolve(), help="a folder with scoring/ and corpora/"
-    )
+    parser.addoption("--data", type=lambda text: Path(text).resolve(), help="a folder with scoring/ and corpora/")
     parser.addoption("--browser", help="the Chromium program to test the pages in")
 
 
@@ -81,7 +79,5 @@ def detector(model):
 @pytest.fixture(scope="session")
 def service(model):
     """The address of `eventnugget serve`, running the tiny model."""
-    with process(
-        "eventnugget", "serve", "-m", model, "--port", 0, stderr=subprocess.PIPE, text=True
-    ) as server:
+    with process("eventnugget", "serve", "-m", model, "--port", 0, stderr=subprocess.PIPE, text=True) as server:
         yield re.search(r"http://\S+", server.stderr.readline())[0]

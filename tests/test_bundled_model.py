@@ -52,9 +52,7 @@ def test_realis_and_figurative_use(english, text, expected):
     "change", [str.upper, lambda text: text.replace("\n", "\r\n"), lambda text: text.replace(" ", "\xa0", 3)]
 )
 def test_capitals_and_white_space_do_not_change_the_events(english, change):
-    events = [
-        [(n.text.lower(), n.type) for n in english(text).nuggets] for text in (ARTICLE, change(ARTICLE))
-    ]
+    events = [[(n.text.lower(), n.type) for n in english(text).nuggets] for text in (ARTICLE, change(ARTICLE))]
     assert events[0] == events[1] != []
 
 

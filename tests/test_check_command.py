@@ -5,25 +5,13 @@ from eventnugget import Document, Nugget, Realis, write
 
 TEXT = "They killed him and opened fire."
 KILLED = Nugget(5, 11, "killed", "Life.Die", Realis.ACTUAL)
-ATTACKS = (
-    Nugget(5, 11, "killed", "Conflict.Attack", Realis.ACTUAL),
-    Nugget(20, 31, "opened fire", "Conflict.Attack"),
-)
+ATTACKS = (Nugget(5, 11, "killed", "Conflict.Attack", Realis.ACTUAL), Nugget(20, 31, "opened fire", "Conflict.Attack"))
 
 
 def test_counts(run):
-    write(
-        [Document("a", TEXT, (KILLED, *ATTACKS)), Document("b", "Calm.", ()), Document("c", "New.")],
-        "a.jsonl",
-    )
+    write([Document("a", TEXT, (KILLED, *ATTACKS)), Document("b", "Calm.", ()), Document("c", "New.")], "a.jsonl")
     (report,) = json.loads(run("check", "a.jsonl", "--json").out)["corpora"]
-    expected = {
-        "documents": 3,
-        "unlabelled_documents": 1,
-        "documents_without_events": 1,
-        "nuggets": 3,
-        "triggers": 2,
-    }
+    expected = {"documents": 3, "unlabelled_documents": 1, "documents_without_events": 1, "nuggets": 3, "triggers": 2}
     expected |= {"multi_word_triggers": 1, "double_tagged_triggers": 1}
     assert {key: report[key] for key in expected} == expected
     assert report["types"] == {"Conflict.Attack": {"Actual": 1, "no realis": 1}, "Life.Die": {"Actual": 1}}

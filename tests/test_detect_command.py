@@ -130,14 +130,6 @@ def test_tbf_output_scores_against_json_lines(detect, run):
     assert detect("in.jsonl", "-o", "out.tbf").code == detect("in.jsonl", "-o", "out.jsonl").code == 0
     begin, mention, *rest = Path("out.tbf").read_text().splitlines()
     assert (begin, rest) == ("#BeginOfDocument a", ["#EndOfDocument", "#BeginOfDocument b", "#EndOfDocument"])
-    assert mention.split("\t")[:7] == [
-        "eventnugget",
-        "a",
-        "E1",
-        "10,23",
-        "passed   away",
-        "Life_Die",
-        "Actual",
-    ]
+    assert mention.split("\t")[:7] == ["eventnugget", "a", "E1", "10,23", "passed   away", "Life_Die", "Actual"]
     scores = json.loads(run("score", "out.jsonl", "out.tbf", "--official", "--json").out)
     assert scores["micro"]["mention_type+realis_status"]["f1"] == 100

@@ -15,9 +15,7 @@ MARRIED = "The mayor married in the spring. "
 
 
 def test_finds_double_tags_several_words_and_realis(detector):
-    found = detector(
-        "Gunmen killed the baker. The doctor passed away at home. The mayor will resign in the morning."
-    )
+    found = detector("Gunmen killed the baker. The doctor passed away at home. The mayor will resign in the morning.")
     assert labels(found) == [
         ("killed", "Conflict.Attack", "Actual"),
         ("killed", "Life.Die", "Actual"),
@@ -32,17 +30,11 @@ def test_empty_text_has_no_nuggets(detector, text):
     assert detector(text).nuggets == ()
 
 
-@given(
-    st.lists(st.sampled_from([*AWKWARD, MARRIED, "MARRIED", "[SEP]", "\ud83d"]) | st.text(max_size=5)).map(
-        "".join
-    )
-)
+@given(st.lists(st.sampled_from([*AWKWARD, MARRIED, "MARRIED", "[SEP]", "\ud83d"]) | st.text(max_size=5)).map("".join))
 def test_offsets_always_give_the_trigger(detector, text):
     found = detector(text, threshold=0)
     assert found.text == text
-    assert all(
-        nugget.text.strip() and text[nugget.start : nugget.end] == nugget.text for nugget in found.nuggets
-    )
+    assert all(nugget.text.strip() and text[nugget.start : nugget.end] == nugget.text for nugget in found.nuggets)
 
 
 @pytest.mark.parametrize("before", ["😀😀 ", "Cafe\u0301.\r\n\r\n", "\0", "İİİ. ", "中文。"])
@@ -56,14 +48,10 @@ def test_an_emoji_that_touches_a_trigger_neither_hides_nor_joins_it(detector):
 
 
 def test_a_trigger_keeps_its_combining_accent(detector):
-    assert [nugget.text for nugget in detector(MARRIED.replace("ied", "ied\u0301")).nuggets] == [
-        "married\u0301"
-    ]
+    assert [nugget.text for nugget in detector(MARRIED.replace("ied", "ied\u0301")).nuggets] == ["married\u0301"]
 
 
-@pytest.mark.parametrize(
-    "unit", [MARRIED, "the mayor married in the spring ", "the-mayor-married-in-the-spring-"]
-)
+@pytest.mark.parametrize("unit", [MARRIED, "the mayor married in the spring ", "the-mayor-married-in-the-spring-"])
 def test_long_text_is_read_to_its_end(detector, unit):
     found = detector(unit * 1000, types="Life.Marry", threshold=0.05)
     starts = [nugget.start for nugget in found.nuggets if nugget.text == "married"]
@@ -166,10 +154,6 @@ def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
 def test_a_repository_id_is_fetched_from_the_hub(model, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda repository, name: str(model / name))
     asked = []
-    monkeypatch.setattr(
-        "huggingface_hub.snapshot_download", lambda *a, **k: asked.append((a, k)) or str(model)
-    )
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *a, **k: asked.append((a, k)) or str(model))
     assert labels(eventnugget.load("someone/events")(MARRIED)) == [("married", "Life.Marry", "Actual")]
-    assert asked == [
-        (("someone/events",), {"allow_patterns": ["manifest.json", "model.onnx", "tokenizer.json"]})
-    ]
+    assert asked == [(("someone/events",), {"allow_patterns": ["manifest.json", "model.onnx", "tokenizer.json"]})]

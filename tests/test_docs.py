@@ -22,9 +22,7 @@ def test_python_examples_run_and_give_a_result(code, run, capfd):
 
 def test_the_readmes_commands_run(run):
     shutil.copytree(ROOT / "examples", "examples")
-    commands = re.findall(
-        r"^eventnugget ([^#\n]*examples/[^#\n]*)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE
-    )
+    commands = re.findall(r"^eventnugget ([^#\n]*examples/[^#\n]*)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
     assert commands
     for command in commands:
         assert run(*command.split()).code == 0, command

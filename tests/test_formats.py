@@ -26,11 +26,7 @@ def save(**files):
 @given(corpora(st.text(min_size=1)), st.sampled_from(["a.jsonl", "a.jsonl.gz"]), st.floats(0, 1))
 def test_json_lines_round_trip(corpus, name, score):
     corpus = [
-        replace(
-            d,
-            extra={"k": [d.text]},
-            nuggets=tuple(replace(n, score=score, extra={"by": 1}) for n in d.nuggets),
-        )
+        replace(d, extra={"k": [d.text]}, nuggets=tuple(replace(n, score=score, extra={"by": 1}) for n in d.nuggets))
         for d in corpus
     ]
     write(corpus, name)
@@ -200,11 +196,7 @@ def test_casie_with_a_split():
     nugget = {"startOffset": 4, "endOffset": 13, "text": "paid off"}
     event = {"type": "Attack", "subtype": "Ransom", "realis": "General", "nugget": nugget}
     record = {"content": "We paid off all.", "cyberevent": {"hopper": [{"events": [event]}]}}
-    save(
-        **{"1_json": json.dumps(record), "2_json": json.dumps(record)},
-        split_lst="2.txt\r\n",
-        wrong_lst="3\n2",
-    )
+    save(**{"1_json": json.dumps(record), "2_json": json.dumps(record)}, split_lst="2.txt\r\n", wrong_lst="3\n2")
     (document,) = read(".", format="casie", ids="split.lst")
     assert (document.id, labels(document)) == ("2", [("paid off", "Attack.Ransom", "Generic")])
     with pytest.raises(InputError, match="1 of its 2 ids"):
@@ -216,20 +208,11 @@ def test_maven():
         {"sentence": "Calm.", "tokens": ["Calm", "."]},
         {"sentence": 'The "war" broke out.', "tokens": ["The", "``", "war", "''", "broke", "out", "."]},
     ]
-    events = [
-        {"type": "Process_start", "mention": [{"trigger_word": "broke out", "sent_id": 1, "offset": [4, 6]}]}
-    ]
-    records = [
-        {"id": "m", "content": content, "events": events},
-        {"id": "t", "content": content, "candidates": []},
-    ]
+    events = [{"type": "Process_start", "mention": [{"trigger_word": "broke out", "sent_id": 1, "offset": [4, 6]}]}]
+    records = [{"id": "m", "content": content, "events": events}, {"id": "t", "content": content, "candidates": []}]
     save(a_jsonl="\n".join(map(json.dumps, records)))
     labelled, test = read("a.jsonl", format="maven")
-    assert (labelled.text, labelled.nuggets[0].start, test.nuggets) == (
-        'Calm.\nThe "war" broke out.',
-        16,
-        None,
-    )
+    assert (labelled.text, labelled.nuggets[0].start, test.nuggets) == ('Calm.\nThe "war" broke out.', 16, None)
 
 
 def test_a_conversion_says_what_it_loses(run):

@@ -35,9 +35,7 @@ def undisturbed(detect):
 @pytest.fixture
 def passages_seen(monkeypatch):
     seen, find = [], TransformerDetector.find
-    monkeypatch.setattr(
-        TransformerDetector, "find", lambda self, text, t: seen.append(text) or find(self, text, t)
-    )
+    monkeypatch.setattr(TransformerDetector, "find", lambda self, text, t: seen.append(text) or find(self, text, t))
     return seen
 
 
@@ -66,8 +64,7 @@ def test_the_output_is_the_same_for_any_number_of_workers(undisturbed):
 def test_a_killed_job_goes_on_where_it_stopped(detect, undisturbed, model, one_document):
     corpus = toy_corpus(8000)
     eventnugget.write(
-        [eventnugget.Document("long", "".join(d.text for d in corpus))] if one_document else corpus,
-        "in.jsonl",
+        [eventnugget.Document("long", "".join(d.text for d in corpus))] if one_document else corpus, "in.jsonl"
     )
     with process("eventnugget", "detect", "in.jsonl", "-m", model, "-o", "out.csv", "--workers", 1):
         wait_until(lambda: journal_lines() > 3)
@@ -119,11 +116,7 @@ def test_skip_bad_lists_what_it_skipped(detect):
     replace_line(2, "{")
     Path("in.jsonl").write_bytes(Path("in.jsonl").read_bytes() + b'\n{"text": "caf\xe9"}\n{"text": "last"}')
     result = detect("--skip-bad", output="out.jsonl")
-    assert (
-        result.code == 0
-        and "line 2: not valid JSON" in result.err
-        and "line 3001: not valid utf-8" in result.err
-    )
+    assert result.code == 0 and "line 2: not valid JSON" in result.err and "line 3001: not valid utf-8" in result.err
     assert len(list(eventnugget.read("out.jsonl"))) == 3000
 
 
@@ -162,9 +155,7 @@ def test_a_dask_cluster_that_loses_a_worker_and_then_its_scheduler(detect, undis
         scheduler = start("dask", "scheduler", "--port", 0, "--scheduler-file", "cluster.json", *LOOPBACK)
         wait_until(lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}"))
         address = json.loads(Path("cluster.json").read_text())["address"]
-        workers = [
-            start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK) for _ in range(2)
-        ]
+        workers = [start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK) for _ in range(2)]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
         command = ["eventnugget", "detect", "in.jsonl", "-m", model, "-o", "out.csv", "--scheduler", address]

@@ -18,9 +18,7 @@ def tbf(name, *mentions, id="d"):
 
 def tables(inclusive=True, prefix="t"):
     Path("tokens").mkdir()
-    rows = [
-        f"{prefix}{n}\t{word}\t{at}\t{at + len(word) - inclusive}\n" for n, (word, at) in enumerate(TOKENS)
-    ]
+    rows = [f"{prefix}{n}\t{word}\t{at}\t{at + len(word) - inclusive}\n" for n, (word, at) in enumerate(TOKENS)]
     Path("tokens/d.tab").write_text("token_id\ttoken_str\ttkn_begin\ttkn_end\n" + "".join(rows))
 
 
@@ -83,11 +81,7 @@ def test_intervals_and_the_paired_test(score, run):
 @pytest.mark.parametrize("inclusive", [True, False])
 def test_token_ids_and_offsets_map_both_ways(score, run, inclusive, prefix):
     tables(inclusive, prefix)
-    for source, target in [
-        ("gold.jsonl", "tokens.tbf"),
-        ("tokens.tbf", "chars.tbf"),
-        ("chars.tbf", "again.tbf"),
-    ]:
+    for source, target in [("gold.jsonl", "tokens.tbf"), ("tokens.tbf", "chars.tbf"), ("chars.tbf", "again.tbf")]:
         assert run("convert", source, "-o", target, "--tokens", "tokens").code == 0
     assert f"\t{prefix}1,{prefix}2\t" in Path("tokens.tbf").read_text()
     assert "\t7,18\t" in Path("chars.tbf").read_text()
@@ -100,9 +94,9 @@ def test_token_ids_and_offsets_map_both_ways(score, run, inclusive, prefix):
 def test_token_mode_counts_tokens(score):
     tables()
     tbf("system.tbf", "t2\tfire\tConflict_Attack\tActual")
-    assert score("gold.jsonl", "system.tbf", "--tokens", "tokens")["micro"]["plain"][
-        "precision"
-    ] == pytest.approx(200 / 3)
+    assert score("gold.jsonl", "system.tbf", "--tokens", "tokens")["micro"]["plain"]["precision"] == pytest.approx(
+        200 / 3
+    )
 
 
 @pytest.mark.parametrize("span", ["t1,t2", "4", "1,2"])

@@ -37,9 +37,7 @@ def test_known_scores(gold, system, combination, expected):
 
 
 def test_exact_gives_no_partial_credit():
-    assert (
-        score([document((0, 4), (10, 14))], [document((0, 4), (10, 15))], exact=True).micro["plain"].f1 == 50
-    )
+    assert score([document((0, 4), (10, 14))], [document((0, 4), (10, 15))], exact=True).micro["plain"].f1 == 50
 
 
 def test_only_the_official_rules_forgive_false_alarms_in_documents_without_gold():
@@ -58,9 +56,7 @@ def test_only_the_official_rules_confuse_non_latin_types():
 def test_only_the_official_type_table_demands_realis():
     sides = [document((0, 4))], [document((0, 4, "A", Realis.OTHER), (5, 9, "B"))]
     assert {name: row.scores.recall for name, row in score(*sides).per_type.items()} == {"A": 100, "B": None}
-    assert {name: row.scores.recall for name, row in score(*sides, official=True).per_type.items()} == {
-        "A": 0
-    }
+    assert {name: row.scores.recall for name, row in score(*sides, official=True).per_type.items()} == {"A": 0}
 
 
 def test_gold_without_realis_has_no_realis_score():
@@ -85,9 +81,7 @@ def test_sides_that_do_not_belong_together_are_refused(system, message):
 def brute_force_credit(gold, system):
     units = [[{u for a, b in n.spans for u in range(a, b)} for n in side] for side in (system, gold)]
     pairs = sorted(
-        (-2 * len(a & b) / (len(a) + len(b)), s, g)
-        for s, a in enumerate(units[0])
-        for g, b in enumerate(units[1])
+        (-2 * len(a & b) / (len(a) + len(b)), s, g) for s, a in enumerate(units[0]) for g, b in enumerate(units[1])
     )
     credit = 0
     while pairs:

@@ -22,11 +22,7 @@ def client(service):
 def test_it_listens_on_loopback_and_describes_itself(service, client):
     assert service.startswith("http://127.0.0.1:")
     assert "Life.Marry" in client.get("/health").json()["model"]["types"]
-    assert set(client.get("/openapi.json").json()["paths"]["/detect"]["post"]["responses"]) == {
-        "200",
-        "413",
-        "422",
-    }
+    assert set(client.get("/openapi.json").json()["paths"]["/detect"]["post"]["responses"]) == {"200", "413", "422"}
 
 
 def test_one_text_or_a_batch(client):
@@ -34,9 +30,7 @@ def test_one_text_or_a_batch(client):
     assert [(nugget["start"], nugget["type"]) for nugget in one["nuggets"]] == [(13, "Life.Marry")]
     assert client.post("/detect", json={"texts": [MARRIED]}).json() == {"documents": [one]}
     assert client.post("/detect", json={"texts": []}).json() == {"documents": []}
-    filtered = client.post(
-        "/detect", json={"documents": [{"id": 7, "text": MARRIED, "day": 1}], "types": ["Life.Die"]}
-    )
+    filtered = client.post("/detect", json={"documents": [{"id": 7, "text": MARRIED, "day": 1}], "types": ["Life.Die"]})
     assert filtered.json() == {"documents": [{"id": 7, "text": MARRIED, "day": 1, "nuggets": []}]}
 
 
@@ -44,9 +38,7 @@ def test_concurrent_clients_get_the_results_of_the_command_line(client, run, mod
     eventnugget.write(toy_corpus(60), "in.jsonl")
     expected = [json.loads(line) for line in run("detect", "in.jsonl", "-m", model).out.splitlines()]
     with ThreadPoolExecutor(8) as pool:
-        answers = pool.map(
-            lambda record: client.post("/detect", json={"documents": [record]}).json(), expected
-        )
+        answers = pool.map(lambda record: client.post("/detect", json={"documents": [record]}).json(), expected)
     assert [answer["documents"][0] for answer in answers] == expected
 
 

@@ -9,9 +9,7 @@ TEXT = "😀. Gunmen killed the baker."
 
 
 def events(doc):
-    return [
-        (span.start_char, span.text, span.label_, span._.realis, span._.score) for span in doc.spans["events"]
-    ]
+    return [(span.start_char, span.text, span.label_, span._.realis, span._.score) for span in doc.spans["events"]]
 
 
 def pipeline(model, **config):

@@ -17,9 +17,7 @@ def stored(run):
 def test_json_lines():
     killed = Nugget(7, 13, "killed", "Life.Die", Realis.ACTUAL, 0.98, extra={"by": "me"})
     split = Nugget(7, 23, "killed the baker", "Mine", fragments=((7, 13), (18, 23)))
-    expected = Document(
-        "d1", "Gunmen killed the baker.", (killed, split), {"date": "2026-03-01"}, Markup.TAGS, "es"
-    )
+    expected = Document("d1", "Gunmen killed the baker.", (killed, split), {"date": "2026-03-01"}, Markup.TAGS, "es")
     assert list(eventnugget.read("corpus.jsonl")) == [expected]
 
 

@@ -17,10 +17,7 @@ from eventnugget import Document, InputError, Nugget, read, write
 pytestmark = pytest.mark.usefixtures("run")
 
 MARRIED = "The mayor married in the spring."
-CLEAN = [
-    Document("1", 'He said, "no";\nthen left.', extra={"day": "Mon"}),
-    Document("2", "Café", extra={"day": ""}),
-]
+CLEAN = [Document("1", 'He said, "no";\nthen left.', extra={"day": "Mon"}), Document("2", "Café", extra={"day": ""})]
 QUOTED = '"He said, ""no"";\nthen left."'
 
 
@@ -67,9 +64,7 @@ def test_a_partitioned_table_keeps_its_folder_columns():
     assert next(read("table")).extra == {"outlet": "Le Soir", "n": None}
 
 
-@pytest.mark.parametrize(
-    "values", [[2**60 + 1, 1.5], [datetime.date(2026, 3, 1), datetime.datetime(2026, 3, 1, 5)]]
-)
+@pytest.mark.parametrize("values", [[2**60 + 1, 1.5], [datetime.date(2026, 3, 1), datetime.datetime(2026, 3, 1, 5)]])
 def test_parquet_output_never_rounds_a_value(values):
     write([Document("d", "", (), {"v": value}) for value in values], "a.parquet")
     assert pq.read_table("a.parquet")["v"].to_pylist() == [str(value).replace(" ", "T") for value in values]
@@ -83,18 +78,12 @@ def test_very_long_cells_and_unquoted_tsv():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (
-            "Title\nid;body;day\n1;a;b",
-            "line 2: no field 'text'; choose with --text-field from: id, body, day",
-        ),
+        ("Title\nid;body;day\n1;a;b", "line 2: no field 'text'; choose with --text-field from: id, body, day"),
         ("id,text\n1,a\n2,b, c\n", "line 3: 3 cells under a header of 2"),
         ("id,text,day\n1,broken\nline,Mon\n", "line 2: 2 cells under a header of 3"),
         ('id,text\n1,"open\n2,b\n', "line 2: a quoted cell"),
         ("id,text,note\n1,On Monday, he left,\n", "line 2: 4 cells under a header of 3"),
-        (
-            "Report, March 2026\nid,body,kind\n1,a,video\n2,b,text\n3,c,text",
-            "line 2: no field 'text'.*id, body, kind",
-        ),
+        ("Report, March 2026\nid,body,kind\n1,a,video\n2,b,text\n3,c,text", "line 2: no field 'text'.*id, body, kind"),
         ("", "no header"),
     ],
 )
@@ -111,9 +100,7 @@ def test_json_arrays_of_any_size(bodies, indent, padding):
     assert [document.text for document in read("a.json")] == bodies
 
 
-@pytest.mark.parametrize(
-    "content", ['[{"text": "a"},\n{"text": b}]', '[{"text": "a"}\n', '[{"text": "a"}]\n]']
-)
+@pytest.mark.parametrize("content", ['[{"text": "a"},\n{"text": b}]', '[{"text": "a"}\n', '[{"text": "a"}]\n]'])
 def test_a_bad_json_array_gives_its_line(content):
     Path("a.json").write_text(content)
     with pytest.raises(InputError, match="line 2: not valid JSON"):
@@ -122,12 +109,7 @@ def test_a_bad_json_array_gives_its_line(content):
 
 @pytest.mark.parametrize(
     ("name", "frame"),
-    [
-        ("a.txt", "{}"),
-        ("a.jsonl", '{{"text": "{}"}}'),
-        ("a.json", '[{{"text": "{}"}}]'),
-        ("a.csv", "text\n{}"),
-    ],
+    [("a.txt", "{}"), ("a.jsonl", '{{"text": "{}"}}'), ("a.json", '[{{"text": "{}"}}]'), ("a.csv", "text\n{}")],
 )
 def test_a_record_past_the_limit_is_refused(name, frame):
     Path(name).write_text(frame.format("x" * 50_000_001))
@@ -136,35 +118,16 @@ def test_a_record_past_the_limit_is_refused(name, frame):
 
 
 def test_an_export_becomes_one_row_a_nugget(run, model):
-    Path("in.csv").write_text(
-        f"key,Headline,Body,Type\nk1,Good,The baker is at home. {MARRIED},wire\nk2,,Home.,blog\n"
-    )
+    Path("in.csv").write_text(f"key,Headline,Body,Type\nk1,Good,The baker is at home. {MARRIED},wire\nk2,,Home.,blog\n")
     fields = ["--id-field", "key", "--text-field", "headline", "--text-field", "body"]
     assert run("detect", "in.csv", "-m", model, *fields, "-o", "out.csv").code == 0
     event, calm = rows_of("out.csv")
     assert 0 < float(event.pop("score")) <= 1
     assert event == {
-        **{
-            "id": "k1",
-            "start": "38",
-            "end": "45",
-            "trigger": "married",
-            "type": "Life.Marry",
-            "realis": "Actual",
-        },
-        **{
-            "sentence": MARRIED,
-            "foreign_language": "",
-            "key": "k1",
-            "Headline": "Good",
-            "input_Type": "wire",
-        },
+        **{"id": "k1", "start": "38", "end": "45", "trigger": "married", "type": "Life.Marry", "realis": "Actual"},
+        **{"sentence": MARRIED, "foreign_language": "", "key": "k1", "Headline": "Good", "input_Type": "wire"},
     }
-    assert {key: value for key, value in calm.items() if value} == {
-        "id": "k2",
-        "key": "k2",
-        "input_Type": "blog",
-    }
+    assert {key: value for key, value in calm.items() if value} == {"id": "k2", "key": "k2", "input_Type": "blog"}
 
 
 def test_text_cannot_become_a_formula():
@@ -179,8 +142,7 @@ def test_text_cannot_become_a_formula():
 def test_parquet_keeps_the_types_of_the_users_columns(run, model):
     day = datetime.date(2026, 3, 1)
     pq.write_table(
-        pa.table({"id": [7, 8], "text": [MARRIED, None], "day": [day, None], "tags": [["a"], []]}),
-        "in.parquet",
+        pa.table({"id": [7, 8], "text": [MARRIED, None], "day": [day, None], "tags": [["a"], []]}), "in.parquet"
     )
     for output in ("out.parquet", "out.jsonl"):
         assert run("detect", "in.parquet", "-m", model, "-o", output).code == 0

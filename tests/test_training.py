@@ -51,8 +51,7 @@ def test_weights_cannot_saturate_without_vnni(model):
 def test_the_seed_decides_the_model(tmp_path, encoder):
     seeds = {"a": 1, "b": 1, "c": 2}
     files = {
-        n: train(tmp_path / n, encoder, settings={"seed": s, "epochs": 3}).manifest.files
-        for n, s in seeds.items()
+        n: train(tmp_path / n, encoder, settings={"seed": s, "epochs": 3}).manifest.files for n, s in seeds.items()
     }
     assert files["a"] == files["b"] != files["c"]
 
@@ -76,12 +75,9 @@ def test_a_student_learns_from_the_teacher_what_its_labels_do_not_show(tmp_path,
 
 def test_the_command_with_own_types_no_realis_and_no_dev(run, encoder, tmp_path):
     own = [
-        replace(d, nuggets=tuple(replace(n, type=n.type[-3:], realis=None) for n in d.nuggets))
-        for d in toy_corpus(200)
+        replace(d, nuggets=tuple(replace(n, type=n.type[-3:], realis=None) for n in d.nuggets)) for d in toy_corpus(200)
     ]
-    own.append(
-        Document("odd", "The mayor married.", (Nugget(10, 15, "marri", "rry"), Nugget(9, 10, " ", "rry")))
-    )
+    own.append(Document("odd", "The mayor married.", (Nugget(10, 15, "marri", "rry"), Nugget(9, 10, " ", "rry"))))
     eventnugget.write(own, "own.jsonl")
     result = run("train", "own.jsonl", "-o", "m", "--base", encoder, "--learning-rate", 0.004, "--epochs", 20)
     assert result.code == 0, result.err

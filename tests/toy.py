@@ -48,15 +48,11 @@ def build_encoder(folder, family):
         words = sorted({word for text in texts for word in re.findall(r"\w+", text.lower())})
         letters = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase), "."]
         vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
-        tokenizer = transformers.BertTokenizer(
-            vocab={piece: number for number, piece in enumerate(vocabulary)}
-        )
+        tokenizer = transformers.BertTokenizer(vocab={piece: number for number, piece in enumerate(vocabulary)})
     else:
         learner = tokenizers.ByteLevelBPETokenizer()
         special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-        learner.train_from_iterator(
-            [" " + t for t in texts], 400, special_tokens=special, show_progress=False
-        )
+        learner.train_from_iterator([" " + t for t in texts], 400, special_tokens=special, show_progress=False)
         learner.save_model(str(folder))
         tokenizer = transformers.RobertaTokenizer.from_pretrained(folder)
     config = transformers.AutoConfig.for_model(

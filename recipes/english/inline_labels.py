@@ -63,9 +63,7 @@ def parse(document_id: str, line: str) -> Document:
         trigger, codes, realis = label.groups()
         text += line[position : label.start()] + trigger
         start = len(text) - len(trigger)
-        nuggets += [
-            Nugget(start, len(text), trigger, TYPES[code], REALIS[realis]) for code in codes.split("+")
-        ]
+        nuggets += [Nugget(start, len(text), trigger, TYPES[code], REALIS[realis]) for code in codes.split("+")]
         position = label.end()
     text += line[position:]
     if set("[|]") & set(text):

@@ -63,9 +63,7 @@ class CorpusSummary:
         words = readable_text(document).split()
         self._ids[document.id] += 1
         if words:
-            self._ids_by_text[hashlib.sha256(" ".join(words).encode(errors="replace")).digest()].append(
-                document.id
-            )
+            self._ids_by_text[hashlib.sha256(" ".join(words).encode(errors="replace")).digest()].append(document.id)
         self._counts.update(
             documents=1,
             words=len(words),
@@ -96,9 +94,7 @@ class CorpusSummary:
         spellings = defaultdict(list)
         for name in sizes:
             spellings[label_key(name)].append(name)
-        yield from (
-            f"One type in several spellings: {', '.join(n)}" for n in spellings.values() if len(n) > 1
-        )
+        yield from (f"One type in several spellings: {', '.join(n)}" for n in spellings.values() if len(n) > 1)
         if stated and realis[_NO_REALIS]:
             yield f"Nuggets with no realis, where others have one: {realis[_NO_REALIS]}"
         if self._counts["repeats"]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from eventnugget.errors import InputError
 from eventnugget.formats import tbf, write
-from eventnugget.formats.inputs import Reading
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
 from eventnugget.formats.tbf_file import TbfFile
 from eventnugget.formats.tokens import TokenTables
@@ -33,9 +33,7 @@ def _in_other_units(reading: Reading, tables: TokenTables) -> Iterator[str]:
     for parsed in files:
         for block in (block for block in parsed.blocks if reading.wants(block.id)):
             if block.id in seen:
-                raise InputError(
-                    f"{parsed.file.at(block.number)}: document {block.id!r} comes twice; keep one"
-                )
+                raise InputError(f"{parsed.file.at(block.number)}: document {block.id!r} comes twice; keep one")
             seen.add(block.id)
             yield from tbf.in_other_units(parsed, block, tables)
     reading.check_split_was_found()

@@ -10,8 +10,7 @@ def labelled(documents: Iterable[Document]) -> Iterator[Document]:
     for document in documents:
         if document.nuggets is None:
             raise InputError(
-                f"{document.where}: the document is unlabelled; label it, "
-                'or write "nuggets": [] if it has no events'
+                f'{document.where}: the document is unlabelled; label it, or write "nuggets": [] if it has no events'
             )
         yield document
 

@@ -18,9 +18,7 @@ _SAME_AS = {"sco": "en", "zh-Hant": "zh"}
 def identify(text: str) -> str | None:
     """The ISO 639 code of the text's main language, or None if there is too little to go on."""
     if len(text) > _SAMPLES * _SAMPLE_LENGTH:
-        text = " ".join(
-            text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), len(text) // _SAMPLES)
-        )
+        text = " ".join(text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), len(text) // _SAMPLES))
     # Made to guess, CLD2 is often wrong on a few Latin words, but seldom on more or in another script.
     may_guess = len(text.split(maxsplit=5)) > 4 or not _LATIN_LETTER.search(text)
     detect = partial(pycld2.detect, isPlainText=True, bestEffort=may_guess)

@@ -62,10 +62,7 @@ class DetectRequest(BaseModel):
     def batch(self) -> list[Document]:
         texts = self.texts or ([] if self.text is None else [self.text])
         given = self.documents or [InputDocument(text=text) for text in texts]
-        return [
-            each.document(number, Markup.TAGS if self.markup else None)
-            for number, each in enumerate(given, 1)
-        ]
+        return [each.document(number, Markup.TAGS if self.markup else None) for number, each in enumerate(given, 1)]
 
 
 class FoundNugget(BaseModel):
@@ -98,19 +95,13 @@ def create_app(detector: Detector) -> FastAPI:
         is_small = len(batch) <= _SMALL_DOCUMENTS and sum(len(d.text) for d in batch) <= _SMALL_CHARACTERS
         return anyio.to_thread.run_sync(work, limiter=small_lane if is_small else large_lane)
 
-    @app.post(
-        "/detect",
-        response_model=FoundDocument | FoundBatch,
-        responses={413: {"description": "Body too large"}},
-    )
+    @app.post("/detect", response_model=FoundDocument | FoundBatch, responses={413: {"description": "Body too large"}})
     async def detect(request: DetectRequest) -> Response:
         """One document for `text`; otherwise `{"documents": [...]}`, in order."""
         batch = request.batch()
 
         def work() -> str:
-            found = detector.pipe(
-                batch, types=request.types, realis=request.realis, threshold=request.threshold
-            )
+            found = detector.pipe(batch, types=request.types, realis=request.realis, threshold=request.threshold)
             records = ",".join("".join(jsonl.line(document)) for document in found)
             return records if request.text is not None else f'{{"documents": [{records}]}}'
 
@@ -136,8 +127,7 @@ def create_app(detector: Detector) -> FastAPI:
         # FastAPI's own answer echoes the input, and fails on input that is not valid JSON or Unicode.
         faults = error.errors() if isinstance(error, RequestValidationError) else [{"msg": str(error)}]
         detail = [
-            {"loc": f.get("loc", ["body"]), "msg": f["msg"], "type": f.get("type", "value_error")}
-            for f in faults[:20]
+            {"loc": f.get("loc", ["body"]), "msg": f["msg"], "type": f.get("type", "value_error")} for f in faults[:20]
         ]
         return _json(json.dumps({"detail": detail}), 422)
 
@@ -162,9 +152,7 @@ class _BodyLimit:
             message = await receive()
             received += len(message.get("body", b""))
             if received > BODY_LIMIT:
-                raise HTTPException(
-                    413, f"the body is over {BODY_LIMIT:,} bytes; send the texts in several requests"
-                )
+                raise HTTPException(413, f"the body is over {BODY_LIMIT:,} bytes; send the texts in several requests")
             return message
 
         await self._app(scope, counted, send)

@@ -41,9 +41,7 @@ class EventComponent:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 0) -> Iterator[Doc]:
         self._detector = self._detector or load(self._model)
         sent, waiting = tee(docs)
-        for found, doc in zip(
-            self._detector.pipe((d.text for d in sent), **self._filters), waiting, strict=True
-        ):
+        for found, doc in zip(self._detector.pipe((d.text for d in sent), **self._filters), waiting, strict=True):
             yield self._annotated(doc, found)
 
     def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:

@@ -49,9 +49,7 @@ def test_highlights_are_aligned_and_nothing_is_fetched(page):
     page.on("request", lambda request: requests.append(request.url))
     show(page, [Document("a", TEXT, FOUND)])
     assert page.locator("mark").all_inner_texts() == ["killed", "resign"]
-    styles = page.locator("mark").evaluate_all(
-        "marks => marks.map(m => getComputedStyle(m).borderBottomStyle)"
-    )
+    styles = page.locator("mark").evaluate_all("marks => marks.map(m => getComputedStyle(m).borderBottomStyle)")
     assert styles == ["solid", "dashed"]
     page.locator(".tag").evaluate_all("tags => tags.forEach(tag => tag.remove())")
     assert page.locator(".text").text_content() == TEXT.replace("\r", "")

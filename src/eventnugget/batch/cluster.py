@@ -82,9 +82,7 @@ class Cluster:
 @contextmanager
 def _dask_logs_muted() -> Iterator[None]:
     """The client logs tracebacks for what it recovers from, and for what `_explained` puts in one line."""
-    levels = {
-        logger: logger.level for logger in map(logging.getLogger, ["distributed", "distributed.client"])
-    }
+    levels = {logger: logger.level for logger in map(logging.getLogger, ["distributed", "distributed.client"])}
     try:
         for logger in levels:
             logger.setLevel(logging.CRITICAL)
@@ -106,9 +104,7 @@ class _ModelOnWorker(distributed.WorkerPlugin):
         # An error here would end a worker that others share, so it is kept for this job's tasks.
         try:
             if self._version != __version__:
-                raise EventNuggetError(
-                    f"a worker has eventnugget {__version__}; install {self._version} there"
-                )
+                raise EventNuggetError(f"a worker has eventnugget {__version__}; install {self._version} there")
             with tempfile.TemporaryDirectory(dir=worker.local_directory) as folder:
                 for name, content in self._files.items():
                     Path(folder, name).write_bytes(content)

@@ -1,8 +1,7 @@
 """One run of `detect`: from inputs, through workers here or on a cluster, to an output."""
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,18 +9,15 @@ from eventnugget import atomic
 from eventnugget.batch.journal import Journal
 from eventnugget.batch.languages import LanguageCount
 from eventnugget.detectors import load, locate, sharding
-from eventnugget.detectors.sharding import Found, Shard, Threads, Workers
+from eventnugget.detectors.sharding import Run, Threads, Workers
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
-from eventnugget.formats.inputs import Reading
 from eventnugget.formats.reader import Inputs, documents_of
 from eventnugget.formats.report import Report
 from eventnugget.formats.writer import STANDARD_OUTPUT, output_format, refuse_overwriting, write_as
 from eventnugget.progress import progress
 
 log = logging.getLogger(__name__)
-
-Run = Callable[[Iterator[Shard]], Iterator[Found]]
 
 
 class Job:
@@ -39,21 +35,15 @@ class Job:
         skip_bad: bool = False,
         any_language: bool = False,
     ) -> None:
-        self._inputs, self._device, self._skip_bad, self._any_language = (
-            inputs,
-            device,
-            skip_bad,
-            any_language,
-        )
+        self._inputs, self._device = inputs, device
+        self._skip_bad, self._any_language = skip_bad, any_language
         self._model = locate(model)
         self._detector = load(self._model, device="cpu" if scheduler else device)
         self._selection = self._detector.select(types=types, realis=realis, threshold=threshold)
         self._workers: Workers = Threads(partial(self._detector.find_all, self._selection), workers)
         if scheduler:
             if workers:
-                raise InputError(
-                    "--workers is for this machine; with --scheduler, start that many Dask workers"
-                )
+                raise InputError("--workers is for this machine; with --scheduler, start that many Dask workers")
             with needs_extra("cluster"):
                 from eventnugget.batch.cluster import Cluster
             self._workers = Cluster(scheduler, self._model, self._selection, device)
@@ -61,60 +51,28 @@ class Job:
     def write(self, output: Path, *, format: str | None = None, show_progress: bool = False) -> None:
         """Write the results. For a file or folder, a run that is stopped goes on when it is repeated."""
         refuse_overwriting(output, [*self._inputs.locations, self._model])
-        write = partial(
-            write_as, output_format(output, format), target=output, tokens=self._inputs.options.tokens
-        )
+        write = partial(write_as, output_format(output, format), target=output, tokens=self._inputs.options.tokens)
         if output == STANDARD_OUTPUT or atomic.is_stream(output):
             write(self.results(show_progress=show_progress))
             return
-        with Journal.beside(
-            output.resolve(), self._detector.manifest, self._selection, self._device
-        ) as journal:
+        with Journal.beside(output.resolve(), self._detector.manifest, self._selection, self._device) as journal:
             write(self.results(journal, show_progress=show_progress), scratch=journal.scratch)
 
     def results(self, journal: Journal | None = None, *, show_progress: bool = False) -> Iterator[Document]:
         reading, languages = self._inputs.reading(Report(self._skip_bad)), LanguageCount(self._detector)
-        meter = _Meter(reading)
-        documents = meter.reading(documents_of(reading))
+        documents = documents_of(reading)
         if self._any_language:
             documents = map(languages.mark, documents)
         else:
             # A bad record further on is the job's to report, when it gets there.
-            documents = languages.guard(
-                documents, lambda: documents_of(self._inputs.reading(Report(skip_bad=True)))
-            )
+            documents = languages.guard(documents, lambda: documents_of(self._inputs.reading(Report(skip_bad=True))))
         run: Run = partial(sharding.in_order, self._workers)
         if journal:
             run = partial(journal.run, run)
         with progress("Detecting", show=show_progress) as update:
-            yield from sharding.detect(documents, partial(meter.running, run, update))
+            # Estimated from the bytes read, because counting the input first could take long.
+            yield from sharding.detect(documents, run, lambda share: update(share * reading.share_read))
         reading.check_split_was_found()
         reading.report.log()
         if languages.foreign:
             log.warning("%s; they are marked foreign_language", languages)
-
-
-class _Meter:
-    """Estimates the share that is done from the bytes read, as counting the input first could take long."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._characters_read = 0
-
-    def reading(self, documents: Iterable[Document]) -> Iterator[Document]:
-        for document in documents:
-            self._characters_read += len(document.text)
-            yield document
-
-    def running(self, run: Run, update: Callable[[float], None], shards: Iterator[Shard]) -> Iterator[Found]:
-        sizes: deque[int] = deque()
-
-        def measured(shard: Shard) -> Shard:
-            sizes.append(sum(map(len, shard)))
-            return shard
-
-        done = 0
-        for found in run(map(measured, shards)):
-            done += sizes.popleft()
-            update(self._reading.share_read * done / max(self._characters_read, 1))
-            yield found

@@ -11,7 +11,7 @@ import logging
 import shutil
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import chain
@@ -23,7 +23,7 @@ import filelock
 from eventnugget import atomic
 from eventnugget.detectors import Manifest
 from eventnugget.detectors.detector import Selection
-from eventnugget.detectors.sharding import Found, Shard
+from eventnugget.detectors.sharding import Found, Run, Shard
 from eventnugget.document import Nugget, Realis
 from eventnugget.errors import InputError
 
@@ -44,9 +44,7 @@ class Journal:
         folder = output.with_name(output.name + atomic.UNFINISHED)
         folder.mkdir(parents=True, exist_ok=True)
         if any(not (path.name in (_LOCK, _SCRATCH) or path.match(_JOURNALS)) for path in folder.iterdir()):
-            raise InputError(
-                f"{folder}: holds files that are no part of a job; move it, or choose another output"
-            )
+            raise InputError(f"{folder}: holds files that are no part of a job; move it, or choose another output")
         model = [manifest.files, manifest.settings, manifest.realis]
         path = folder / _JOURNALS.replace("*", _hash([_FORMAT_VERSION, model, asdict(selection), device]))
         lock = filelock.FileLock(folder / _LOCK)
@@ -57,9 +55,7 @@ class Journal:
         is_finished = False
         try:
             if not path.exists() and any(folder.glob(_JOURNALS)):
-                log.warning(
-                    "The unfinished job in %s had another model or other options; starting afresh", folder
-                )
+                log.warning("The unfinished job in %s had another model or other options; starting afresh", folder)
             shutil.rmtree(folder / _SCRATCH, ignore_errors=True)  # the half-written output of a killed run
             (folder / _SCRATCH).mkdir()
             with path.open("a+b") as file:
@@ -71,9 +67,7 @@ class Journal:
             if not holds_work:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def run(
-        self, compute: Callable[[Iterator[Shard]], Iterator[Found]], shards: Iterator[Shard]
-    ) -> Iterator[Found]:
+    def run(self, compute: Run, shards: Iterator[Shard]) -> Iterator[Found]:
         """Results from the journal for as long as it fits the shards, and then from `compute`."""
         self._file.seek(0)
         characters = 0
@@ -84,18 +78,14 @@ class Journal:
                 if characters:
                     log.info("Resuming: %s characters were already done", f"{characters:,}")
                 if found is not None:
-                    log.warning(
-                        "The input has changed since the unfinished job; redoing it from the change on"
-                    )
+                    log.warning("The input has changed since the unfinished job; redoing it from the change on")
                 self._file.truncate(position)
                 yield from self._record(compute, chain([shard], shards))
                 return
             characters += sum(map(len, shard))
             yield found
 
-    def _record(
-        self, compute: Callable[[Iterator[Shard]], Iterator[Found]], shards: Iterator[Shard]
-    ) -> Iterator[Found]:
+    def _record(self, compute: Run, shards: Iterator[Shard]) -> Iterator[Found]:
         digests: deque[str] = deque()
 
         def noted(shard: Shard) -> Shard:
@@ -116,9 +106,7 @@ def _parse(line: bytes) -> tuple[str, Found | None]:
     if not line.endswith(b"\n") or checksum != b"%08x" % zlib.crc32(entry):
         return "", None
     digest, rows = json.loads(entry)
-    return digest, [
-        [Nugget(a, b, "", name, r and Realis(r), score) for a, b, name, r, score in p] for p in rows
-    ]
+    return digest, [[Nugget(a, b, "", name, r and Realis(r), score) for a, b, name, r, score in p] for p in rows]
 
 
 def _hash(value: object) -> str:

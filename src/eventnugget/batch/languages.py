@@ -32,9 +32,7 @@ class LanguageCount:
             self.foreign[marked.foreign_language] += 1
         return marked
 
-    def guard(
-        self, documents: Iterable[Document], whole_input: Callable[[], Iterable[Document]]
-    ) -> Iterator[Document]:
+    def guard(self, documents: Iterable[Document], whole_input: Callable[[], Iterable[Document]]) -> Iterator[Document]:
         """Mark documents. Once most so far are foreign, look at all: they may be sorted by language."""
         has_looked = False
         for document in map(self.mark, documents):
@@ -43,7 +41,5 @@ class LanguageCount:
                 for other in whole_input():
                     census.mark(other)
                 if census.mostly_foreign:
-                    raise InputError(
-                        f"{census}; use a model for that language, or insist with --any-language"
-                    )
+                    raise InputError(f"{census}; use a model for that language, or insist with --any-language")
             yield document

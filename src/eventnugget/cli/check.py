@@ -10,8 +10,8 @@ from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import corpus_tables, overlap_table
 from eventnugget.errors import InputError
 from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
 
 
@@ -19,9 +19,7 @@ from eventnugget.formats.report import Report
 def check(
     options: ReadOptions,
     corpus: Annotated[Path, Argument(metavar="CORPUS", help="A file or a folder.")],
-    other: Annotated[
-        Path | None, Argument(metavar="[OTHER]", help="A dev or test set to compare with it.")
-    ] = None,
+    other: Annotated[Path | None, Argument(metavar="[OTHER]", help="A dev or test set to compare with it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Count what a corpus holds, and list its bad spans and rare labels."""
@@ -38,6 +36,4 @@ def check(
         tables = [table for each in corpora for table in corpus_tables(each)]
         print(*tables, *([overlap_table(overlap)] if overlap else []), sep="\n")
     if faults := [fault for summary in summaries for fault in summary.faults]:
-        raise InputError(
-            faults[0] + (f" (and {len(faults) - 1} more, listed under Faults)" if faults[1:] else "")
-        )
+        raise InputError(faults[0] + (f" (and {len(faults) - 1} more, listed under Faults)" if faults[1:] else ""))

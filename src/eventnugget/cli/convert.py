@@ -5,8 +5,8 @@ from typer import Option
 
 from eventnugget import conversion
 from eventnugget.cli.options import InputPaths, OutputFormat, SkipBad, with_input_options
-from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.writer import refuse_overwriting
 
 
@@ -14,9 +14,7 @@ from eventnugget.formats.writer import refuse_overwriting
 def convert(
     options: ReadOptions,
     paths: InputPaths,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="OUT", help="A file, or a new folder for brat.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="A file, or a new folder for brat.")],
     to: OutputFormat = None,
     skip_bad: SkipBad = False,
 ) -> None:

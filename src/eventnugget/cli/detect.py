@@ -6,17 +6,10 @@ from typing import Annotated, Literal
 from rich.console import Console
 from typer import Option
 
-from eventnugget.cli.options import (
-    InputPaths,
-    Model,
-    OutputFormat,
-    SkipBad,
-    comma_separated,
-    with_input_options,
-)
+from eventnugget.cli.options import InputPaths, Model, OutputFormat, SkipBad, comma_separated, with_input_options
 from eventnugget.display.terminal import show
-from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.writer import STANDARD_OUTPUT
 
 
@@ -27,21 +20,13 @@ def detect(
     model: Model = None,
     output: Annotated[
         Path | None,
-        Option(
-            "--output", "-o", metavar="OUT", help="Default: highlighted text on a terminal, else JSON Lines."
-        ),
+        Option("--output", "-o", metavar="OUT", help="Default: highlighted text on a terminal, else JSON Lines."),
     ] = None,
     to: OutputFormat = None,
     types: Annotated[list[str] | None, Option(metavar="TYPE,...", help="Keep only these types.")] = None,
-    realis: Annotated[
-        list[str] | None, Option(metavar="REALIS,...", help="Keep only these realis values.")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(metavar="0..1", help="The least score. Default: the model's.")
-    ] = None,
-    any_language: Annotated[
-        bool, Option("--any-language", help="Go on if most of the input is foreign.")
-    ] = False,
+    realis: Annotated[list[str] | None, Option(metavar="REALIS,...", help="Keep only these realis values.")] = None,
+    threshold: Annotated[float | None, Option(metavar="0..1", help="The least score. Default: the model's.")] = None,
+    any_language: Annotated[bool, Option("--any-language", help="Go on if most of the input is foreign.")] = False,
     workers: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one a core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",

@@ -8,20 +8,17 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eventnugget.formats.inputs import ReadOptions
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.table import READABLE, WRITABLE
 
 InputPaths = Annotated[
-    list[Path],
-    Argument(metavar="INPUT...", help="Files, folders, or - for standard input.", show_default=False),
+    list[Path], Argument(metavar="INPUT...", help="Files, folders, or - for standard input.", show_default=False)
 ]
 OutputFormat = Annotated[
-    str | None,
-    Option("--to", metavar="FORMAT", help=f"If the extension does not say: {', '.join(WRITABLE)}."),
+    str | None, Option("--to", metavar="FORMAT", help=f"If the extension does not say: {', '.join(WRITABLE)}.")
 ]
 Model = Annotated[
-    str | None,
-    Option("--model", "-m", metavar="MODEL", help="A folder or Hugging Face id. Default: English."),
+    str | None, Option("--model", "-m", metavar="MODEL", help="A folder or Hugging Face id. Default: English.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Go on past bad records and nuggets, and list them.")]
@@ -29,25 +26,17 @@ SkipBad = Annotated[bool, Option("--skip-bad", help="Go on past bad records and 
 
 def _read_options(
     format: Annotated[
-        str | None,
-        Option("--from", metavar="FORMAT", help=f"If the extension does not say: {', '.join(READABLE)}."),
+        str | None, Option("--from", metavar="FORMAT", help=f"If the extension does not say: {', '.join(READABLE)}.")
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="The encoding of the input files.")] = "utf-8",
-    ids: Annotated[
-        Path | None, Option(metavar="FILE", help="Take only these documents, one id a line.")
-    ] = None,
-    sources: Annotated[
-        Path | None, Option(metavar="DIR", help="The texts, for formats that hold none.")
-    ] = None,
+    ids: Annotated[Path | None, Option(metavar="FILE", help="Take only these documents, one id a line.")] = None,
+    sources: Annotated[Path | None, Option(metavar="DIR", help="The texts, for formats that hold none.")] = None,
     tokens: Annotated[Path | None, Option(metavar="DIR", help="Token tables, for TBF in token ids.")] = None,
-    markup: Annotated[
-        bool, Option("--markup", help="Plain text and text fields hold HTML or XML tags.")
-    ] = False,
+    markup: Annotated[bool, Option("--markup", help="Plain text and text fields hold HTML or XML tags.")] = False,
     skip_quotes: Annotated[bool, Option("--skip-quotes", help="Also pass over <quote> regions.")] = False,
     id_field: Annotated[str | None, Option(metavar="NAME", help="The field with a record's id.")] = None,
     text_field: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="The field with its text. Repeat for headline and body."),
+        list[str] | None, Option(metavar="NAME", help="The field with its text. Repeat for headline and body.")
     ] = None,
 ) -> ReadOptions:
     return ReadOptions(

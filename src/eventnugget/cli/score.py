@@ -1,4 +1,3 @@
-import gc
 import json
 import logging
 from pathlib import Path
@@ -6,13 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eventnugget import scoring
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import score_tables
-from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.inputs import ReadOptions
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.writer import refuse_overwriting, write_text
-from eventnugget.scoring.files import SideReader, read_whitelist
+from eventnugget.scoring.files import read_whitelist, score_files
 from eventnugget.scoring.report import score_report
 
 log = logging.getLogger(__name__)
@@ -24,9 +21,7 @@ def score(
     gold: Annotated[Path, Argument(metavar="GOLD", help="The right answers.")],
     system: Annotated[Path, Argument(metavar="SYSTEM", help="What a system found.")],
     exact: Annotated[bool, Option("--exact", help="Give credit for identical spans only.")] = False,
-    official: Annotated[
-        bool, Option("--official", help="Count exactly as the TAC scorer v1.8 does.")
-    ] = False,
+    official: Annotated[bool, Option("--official", help="Count exactly as the TAC scorer v1.8 does.")] = False,
     types: Annotated[str | None, Option(metavar="FILE|tac2016", help="Score only these types.")] = None,
     per_type: Annotated[bool, Option(help="Show a row for each type.")] = True,
     per_document: Annotated[bool, Option("--per-document", help="Show a row for each document.")] = False,
@@ -34,36 +29,23 @@ def score(
     errors: Annotated[bool, Option("--errors", help="List misses and false alarms in context.")] = False,
     bootstrap: Annotated[bool, Option("--bootstrap", help="Show 95% confidence intervals.")] = False,
     compare: Annotated[Path | None, Option(metavar="OTHER", help="Test SYSTEM against this system.")] = None,
-    samples: Annotated[
-        int, Option(metavar="N", min=1, max=1_000_000, help="Resamples for those two.")
-    ] = 1000,
+    samples: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="Resamples for those two.")] = 1000,
     system_from: Annotated[str | None, Option(metavar="FORMAT", help="As --from, for the systems.")] = None,
-    html: Annotated[
-        Path | None, Option(metavar="PAGE", help="Also write gold against system as a page.")
-    ] = None,
+    html: Annotated[Path | None, Option(metavar="PAGE", help="Also write gold against system as a page.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a system against gold with the TAC KBP event nugget metric."""
     if html:
         refuse_overwriting(html, [gold, system, compare, Path(types) if types else None, *options.locations])
-    gc.disable()  # the collector would keep searching millions of tuples that cannot form cycles
-    try:
-        whitelist = read_whitelist(types, options.encoding) if types else None
-        reader = SideReader(options, official=official)
-        gold_side = reader.read(gold, format=options.format)
-        texts, results = dict(gold_side.texts), []
-        for path in filter(None, [system, compare]):
-            # What `detect` writes for MAVEN has MAVEN's extension, but is our own JSON Lines.
-            format = system_from or format_for_another(
-                path, options.format if options.format != "maven" else None
-            )
-            side = reader.read(path, format=format, may_lack_ids=True)
-            _tell_unmatched(gold_side, side, path, official)
-            texts |= side.texts
-            results.append(scoring.score(gold_side, side, exact=exact, official=official, types=whitelist))
-    finally:
-        gc.freeze()
-        gc.enable()
+    results, texts = score_files(
+        gold,
+        [system, compare] if compare else [system],
+        options,
+        system_format=system_from,
+        exact=exact,
+        official=official,
+        types=read_whitelist(types, options.encoding) if types else None,
+    )
     report = score_report(
         results[0],
         texts,
@@ -78,19 +60,9 @@ def score(
         from eventnugget.display.comparison import comparison_page
 
         write_text(comparison_page(results[0], texts), html)
-    if whitelist and not results[0].counted:
+    if types and not results[0].counted:
         log.warning("No nugget has a type that %s lists", types)
     if as_json:
         print(json.dumps(report, indent=1))
     else:
         print(*score_tables(report, results[0].combinations, per_type=per_type), sep="\n")
-
-
-def _tell_unmatched(gold: scoring.Side, system: scoring.Side, path: Path, official: bool) -> None:
-    if gold.mentions.keys().isdisjoint(system.mentions) and system.mentions:
-        return  # an error, which scoring reports
-    if missing := len(gold.mentions.keys() - system.mentions.keys()):
-        log.warning("Gold documents that %s lacks, whose nuggets count as missed: %d", path, missing)
-    if surplus := len(system.mentions.keys() - gold.mentions.keys()):
-        fate = "are ignored" if official else "count as false alarms"
-        log.warning("Documents of %s that gold lacks, whose nuggets %s: %d", path, fate, surplus)

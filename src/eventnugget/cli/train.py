@@ -11,8 +11,8 @@ from eventnugget.detectors import load
 from eventnugget.detectors.transformer.settings import TrainingSettings
 from eventnugget.document import Document
 from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.inputs import ReadOptions
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.formats.writer import refuse_overwriting
 
@@ -25,26 +25,18 @@ def train(
     paths: Annotated[list[Path], Argument(metavar="TRAIN...", help="Labelled files or folders.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
     dev: Annotated[
-        Path | None,
-        Option("--dev", metavar="DEV", help="Picks checkpoint and threshold. Default: a tenth of TRAIN."),
+        Path | None, Option("--dev", metavar="DEV", help="Picks checkpoint and threshold. Default: a tenth of TRAIN.")
     ] = None,
-    dev_ids: Annotated[
-        Path | None, Option(metavar="FILE", help="As --ids, for DEV or, without it, TRAIN.")
-    ] = None,
+    dev_ids: Annotated[Path | None, Option(metavar="FILE", help="As --ids, for DEV or, without it, TRAIN.")] = None,
     arch: Annotated[Literal["transformer"], Option(help="The architecture.")] = "transformer",
     base: Annotated[str, Option(metavar="NAME", help="The pretrained encoder.")] = TrainingSettings.base,
     epochs: Annotated[int | None, Option(metavar="N", help="Default: 4, or more for a small corpus.")] = None,
-    learning_rate: Annotated[
-        float | None, Option(metavar="RATE", help="Default: by the encoder's width.")
-    ] = None,
+    learning_rate: Annotated[float | None, Option(metavar="RATE", help="Default: by the encoder's width.")] = None,
     full_layers: Annotated[
-        int | None,
-        Option(metavar="N", help="Layers that process every word; fewer is faster. Default: all but one."),
+        int | None, Option(metavar="N", help="Layers that process every word; fewer is faster. Default: all but one.")
     ] = None,
     teacher: Annotated[str | None, Option(metavar="MODEL", help="A larger model to distil.")] = None,
-    unlabelled: Annotated[
-        list[Path] | None, Option(metavar="INPUT", help="Text for the teacher to label.")
-    ] = None,
+    unlabelled: Annotated[list[Path] | None, Option(metavar="INPUT", help="Text for the teacher to label.")] = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
     skip_bad: SkipBad = False,
 ) -> None:
@@ -64,9 +56,7 @@ def train(
     documents = read(paths, options)
     dev_documents = None
     if dev:
-        dev_documents = read(
-            [dev], replace(options, ids=dev_ids, format=format_for_another(dev, options.format))
-        )
+        dev_documents = read([dev], replace(options, ids=dev_ids, format=format_for_another(dev, options.format)))
     elif dev_ids:
         dev_documents = read(paths, replace(options, ids=dev_ids))
         held = {document.id for document in dev_documents}
@@ -82,9 +72,5 @@ def train(
         progress=True,
     )
     manifest = model.manifest
-    f1 = [
-        f"{name} {row['f1']:.1f}"
-        for name, row in manifest.dev_scores["micro"].items()
-        if row["f1"] is not None
-    ]
+    f1 = [f"{name} {row['f1']:.1f}" for name, row in manifest.dev_scores["micro"].items() if row["f1"] is not None]
     log.info("Wrote %s (%s, threshold %.2f). Dev F1: %s", output, arch, manifest.threshold, ", ".join(f1))

@@ -61,9 +61,7 @@ class Detector(ABC):
     ) -> Iterator[Document]:
         """Lazily yield each document with its nuggets, in order. Plain strings get the ids "1", "2", ..."""
         if isinstance(documents, str) or hasattr(documents, "columns"):
-            raise TypeError(
-                "pipe takes many texts: call the detector itself for one, or pass a table's text column"
-            )
+            raise TypeError("pipe takes many texts: call the detector itself for one, or pass a table's text column")
         selection = self.select(types=types, realis=realis, threshold=threshold)
         threads = Threads(partial(self.find_all, selection), workers)
         marked = (self.with_language(_as_document(item, number)) for number, item in enumerate(documents, 1))

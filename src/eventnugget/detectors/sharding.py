@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
-from eventnugget.document import Document, Nugget
+from eventnugget.document import Document, Nugget, Span
 from eventnugget.errors import InputError
 from eventnugget.markup import readable_text
 from eventnugget.segmentation import passages
@@ -23,6 +23,8 @@ Found = list[list[Nugget]]
 """The nuggets of each passage of a shard."""
 Submit = Callable[[Shard], Callable[[], Found]]
 """Starts a shard, and returns the call that waits for its result."""
+Run = Callable[[Iterator[Shard]], Iterator[Found]]
+"""Gives the result of each shard, in order."""
 
 # Journals are matched shard by shard, so changing these makes unfinished jobs start again.
 _SHARD_CHARACTERS = 4000
@@ -73,18 +75,20 @@ def in_order(workers: Workers, shards: Iterable[Shard]) -> Iterator[Found]:
 
 
 def detect(
-    documents: Iterable[Document], run: Callable[[Iterator[Shard]], Iterator[Found]]
+    documents: Iterable[Document], run: Run, on_progress: Callable[[float], None] = lambda share: None
 ) -> Iterator[Document]:
-    """The documents with their nuggets. `run` gives the result of each shard, in order."""
-    # For each passage that is under way: its document, where it starts, and whether it is the last.
-    places: deque[tuple[Document, int, bool]] = deque()
+    """The documents with their nuggets. `on_progress` gets the finished share of the text read so far."""
+    under_way: deque[tuple[Document, Span]] = deque()
+    characters_read = characters_done = 0
 
     def shards() -> Iterator[Shard]:
+        nonlocal characters_read
         shard, length = [], 0
         for document in documents:
             text = readable_text(document)
+            characters_read += len(text)
             for start, end in passages(text):
-                places.append((document, start, end == len(text)))
+                under_way.append((document, (start, end)))
                 shard.append(text[start:end])
                 length += end - start
                 if length >= _SHARD_CHARACTERS or len(shard) >= _SHARD_PASSAGES:
@@ -96,11 +100,13 @@ def detect(
     nuggets: list[Nugget] = []
     for found in run(shards()):
         for in_passage in found:
-            document, shift, is_last = places.popleft()
-            nuggets += map(partial(_in_document, document.text, shift), in_passage)
-            if is_last:
+            document, (start, end) = under_way.popleft()
+            nuggets += map(partial(_in_document, document.text, start), in_passage)
+            characters_done += end - start
+            if end == len(document.text):
                 yield replace(document, nuggets=tuple(nuggets))
                 nuggets = []
+        on_progress(characters_done / max(characters_read, 1))
 
 
 def _in_document(text: str, shift: int, nugget: Nugget) -> Nugget:

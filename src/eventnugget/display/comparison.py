@@ -20,9 +20,7 @@ def comparison_page(scores: Scores, texts: Mapping[str, str]) -> Iterator[str]:
 
 def _panel(comparison: Comparison, texts: Mapping[str, str], scores: Scores) -> html.Panel:
     if comparison.id not in texts:
-        raise InputError(
-            f"document {comparison.id!r} has no text to show; give the folder of texts with --sources"
-        )
+        raise InputError(f"document {comparison.id!r} has no text to show; give the folder of texts with --sources")
 
     def tag(mention: Mention, verdict: str, side: str | None = None) -> Tag:
         spans = mention.characters if scores.mode == "token" else mention.spans

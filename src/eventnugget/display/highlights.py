@@ -54,8 +54,4 @@ def runs(length: int, tags: Iterable[Tag]) -> Iterator[Run]:
 def hue(type_name: str) -> int:
     """A colour for each TAC family, and a stable one for any other type."""
     family = type_name.split(".")[0]
-    return (
-        _FAMILY_HUES[family]
-        if type_name in TAC_TYPES
-        else zlib.crc32(type_name.encode(errors="replace")) % 360
-    )
+    return _FAMILY_HUES[family] if type_name in TAC_TYPES else zlib.crc32(type_name.encode(errors="replace")) % 360

@@ -27,9 +27,7 @@ class Panel(NamedTuple):
     @classmethod
     def of(cls, document: Document) -> "Panel":
         tags = [Tag(n.spans, n.type, n.realis, n.score) for n in document.nuggets or ()]
-        facts = {
-            key: value for key, value in document.extra.items() if key != "id" and value not in (None, "")
-        }
+        facts = {key: value for key, value in document.extra.items() if key != "id" and value not in (None, "")}
         return cls(document.id, document.text, tags, facts, document.foreign_language)
 
 
@@ -50,12 +48,7 @@ def page(panels: Iterable[Panel], *, scratch: Path | None = None, **context: Any
         spool.seek(0)
         body = map(markupsafe.Markup, iter(lambda: spool.read(1 << 16), ""))  # escaped when it was spooled
         yield from _template("page.html").generate(
-            context,
-            body=body,
-            documents=documents,
-            types=types.most_common(),
-            choices=choices,
-            has_scores=has_scores,
+            context, body=body, documents=documents, types=types.most_common(), choices=choices, has_scores=has_scores
         )
 
 

@@ -37,9 +37,7 @@ def score_tables(report: Mapping[str, Any], combinations: Sequence[str], *, per_
             [name, row["other_f1"], row["difference"], row["low"], row["high"], f"{row['p_value']:.3f}"]
             for name, row in report["paired_test"].items()
         )
-        yield table(
-            "Against the other system", ["", "its micro F1", "difference", "95% low", "95% high", "p"], rows
-        )
+        yield table("Against the other system", ["", "its micro F1", "difference", "95% low", "95% high", "p"], rows)
     if per_type:
         rows = ([name, *row.values()] for name, row in report["per_type"].items())
         yield table("By type", ["", "P", "R", "F1", "gold", "system"], rows)
@@ -56,14 +54,7 @@ def score_tables(report: Mapping[str, Any], combinations: Sequence[str], *, per_
         yield table("Commonest confusions", ["gold", "system", "count"], rows, names=2)
     if "errors" in report:
         rows = (
-            [
-                e["document"],
-                e["start"],
-                e["kind"],
-                e["gold"],
-                e["system"],
-                f"{e['before']}[{e['trigger']}]{e['after']}",
-            ]
+            [e["document"], e["start"], e["kind"], e["gold"], e["system"], f"{e['before']}[{e['trigger']}]{e['after']}"]
             for e in report["errors"]
         )
         yield table("Errors", ["document", "at", "kind", "gold", "system", "context"], rows, names=6)
@@ -81,20 +72,13 @@ def corpus_tables(report: Mapping[str, Any]) -> Iterable[str]:
             ["Words", report["words"], ""],
             ["Nuggets", nuggets, ""],
             ["Triggers", triggers, ""],
-            *_shares(
-                report, triggers, "multi_word_triggers", "double_tagged_triggers", "discontinuous_triggers"
-            ),
+            *_shares(report, triggers, "multi_word_triggers", "double_tagged_triggers", "discontinuous_triggers"),
         ],
     )
     if nuggets:
         realis = list(report["realis"])
-        rows = [
-            [name, sum(row.values()), *(row.get(r, 0) for r in realis)]
-            for name, row in report["types"].items()
-        ]
-        yield table(
-            "By type and realis", ["", "all", *realis], [*rows, ["All", nuggets, *report["realis"].values()]]
-        )
+        rows = [[name, sum(row.values()), *(row.get(r, 0) for r in realis)] for name, row in report["types"].items()]
+        yield table("By type and realis", ["", "all", *realis], [*rows, ["All", nuggets, *report["realis"].values()]])
     if report["notes"]:
         yield table("While reading", ["", "count"], report["notes"].items())
     for title, key in (("Warnings", "warnings"), ("Faults", "faults")):
@@ -105,11 +89,7 @@ def corpus_tables(report: Mapping[str, Any]) -> Iterable[str]:
 def overlap_table(report: Mapping[str, Any]) -> str:
     shared, unseen = report["shared_documents"], report["unseen_triggers"]
     rows = [
-        [
-            "Documents whose id is in the first",
-            len(report["shared_ids"]),
-            ", ".join(report["shared_ids"][:3]),
-        ],
+        ["Documents whose id is in the first", len(report["shared_ids"]), ", ".join(report["shared_ids"][:3])],
         ["Documents whose text is in the first", len(shared), ", ".join(shared[:3])],
         ["Types that the first lacks", len(report["unseen_types"]), ", ".join(report["unseen_types"][:3])],
         ["Nuggets with a trigger unseen in the first", sum(unseen.values()), ", ".join(list(unseen)[:5])],
@@ -120,10 +100,7 @@ def overlap_table(report: Mapping[str, Any]) -> str:
 
 
 def _shares(report: Mapping[str, Any], whole: int, *keys: str) -> list[list[object]]:
-    return [
-        [f"  {key.replace('_', ' ')}", report[key], 100 * report[key] / whole if whole else None]
-        for key in keys
-    ]
+    return [[f"  {key.replace('_', ' ')}", report[key], 100 * report[key] / whole if whole else None] for key in keys]
 
 
 def _cell(value: object) -> str:

@@ -11,11 +11,12 @@ from eventnugget.corpus import unique
 from eventnugget.document import Document, Realis, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.sources import source_of
 from eventnugget.formats.tbf import one_column
 from eventnugget.formats.text import whole_file
+from eventnugget.formats.writing import Writing
 from eventnugget.ontology import underscored_type
 
 # Hand-edited files have spaces where brat writes tabs.
@@ -48,9 +49,7 @@ def write(documents: Iterable[Document], folder: Path, writing: Writing) -> None
         name = _file_name(document.id)
         path = folder / f"{name}.txt"
         if not name or path.exists():
-            raise InputError(
-                f"{document.where}: the id {document.id!r} gives no file name of its own; change it"
-            )
+            raise InputError(f"{document.where}: the id {document.id!r} gives no file name of its own; change it")
         path.parent.mkdir(parents=True, exist_ok=True)
         # UTF-8 has no room for a lone surrogate, and an escape for it would shift every later offset.
         text, lost = regex.subn(r"\p{Cs}", "\ufffd", document.text)
@@ -61,9 +60,7 @@ def write(documents: Iterable[Document], folder: Path, writing: Writing) -> None
             _write_file(_annotations(replace(document, text=text), types, writing), folder / f"{name}.ann")
     events = "".join(f"{name}\n" for name in sorted(types))
     realis = f"Realis\tArg:<EVENT>, Value:{'|'.join(Realis)}\n"
-    _write_file(
-        [f"[entities]\n[relations]\n[events]\n{events}[attributes]\n{realis}"], folder / "annotation.conf"
-    )
+    _write_file([f"[entities]\n[relations]\n[events]\n{events}[attributes]\n{realis}"], folder / "annotation.conf")
 
 
 def _write_file(lines: Iterable[str], path: Path) -> None:
@@ -82,9 +79,7 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
                 offsets, trigger = _parse_spans(match[3]), match[4] or match[5] or ""
                 # Spaces beyond the span's length were left by an editor.
                 length = sum(end - start + 1 for start, end in offsets) - 1
-                spans[match[1]] = Claim(
-                    where, offsets, trigger[:length] + trigger[length:].rstrip() or None, match[2]
-                )
+                spans[match[1]] = Claim(where, offsets, trigger[:length] + trigger[length:].rstrip() or None, match[2])
             elif match := _EVENT_LINE.fullmatch(line):
                 _refuse_repeat(match[1], events, where)
                 events[match[1]] = (where, match[2], match[3])
@@ -95,9 +90,7 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
                 reading.report.count("Relations, notes and other attributes, which are not read")
             elif line:
                 raise InputError(f"{where}: not a brat line; a span is written T1<tab>Type 10 14<tab>text")
-    reading.report.count(
-        "Realis lines that belong to no event", len(realis.keys() - events.keys() - spans.keys())
-    )
+    reading.report.count("Realis lines that belong to no event", len(realis.keys() - events.keys() - spans.keys()))
     if not reading.once(_has_events):
         return [replace(claim, realis=realis.get(span_id)) for span_id, claim in spans.items()]
     claims = []
@@ -106,9 +99,7 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
         with reading.report.skippable():
             if span_id not in spans:
                 raise InputError(f"{where}: the trigger {span_id} has no line; add it, or remove the event")
-            claims.append(
-                replace(spans[span_id], type=type_name, realis=realis.get(event_id, realis.get(span_id)))
-            )
+            claims.append(replace(spans[span_id], type=type_name, realis=realis.get(event_id, realis.get(span_id))))
     unused = spans.keys() - {span_id for *_, span_id in events.values()}
     reading.report.count("Spans that trigger no event, which are not read", len(unused))
     return claims

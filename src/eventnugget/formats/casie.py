@@ -7,7 +7,8 @@ from typing import Any
 from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import parse_json
 from eventnugget.formats.report import Report
 
@@ -23,16 +24,10 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             if not isinstance(text, str):
                 raise TypeError("content is not text")
             if reading.options.labels and "cyberevent" in record:
-                events = [
-                    event for hopper in record["cyberevent"].get("hopper", []) for event in hopper["events"]
-                ]
-                nuggets = verified(
-                    text, [_claim(event, file, reading.report) for event in events], reading.report
-                )
+                events = [event for hopper in record["cyberevent"].get("hopper", []) for event in hopper["events"]]
+                nuggets = verified(text, [_claim(event, file, reading.report) for event in events], reading.report)
         except (KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"{file}: not a CASIE annotation ({error!r}); check the file and --from"
-            ) from error
+            raise InputError(f"{file}: not a CASIE annotation ({error!r}); check the file and --from") from error
         yield Document(
             document_id, text, nuggets, {"info": record["info"]} if "info" in record else {}, origin=str(file)
         )

@@ -71,9 +71,7 @@ def _nugget(text: str, claim: Claim, spans: list[Span], report: Report) -> Nugge
         report.count("Spans moved by a few characters to where their text is")
     start, end = spans[0][0], spans[-1][1]
     realis, fragments = _REALIS[label_key(claim.realis or "")], tuple(spans) if len(spans) > 1 else ()
-    return Nugget(
-        start, end, text[start:end], canonical_type(claim.type), realis, claim.score, fragments, claim.extra
-    )
+    return Nugget(start, end, text[start:end], canonical_type(claim.type), realis, claim.score, fragments, claim.extra)
 
 
 def _fits(text: str, spans: Sequence[Span], expected: str | None) -> bool:
@@ -92,9 +90,7 @@ def _spacing_aside(trigger: str) -> tuple[bool, str, bool]:
     return trigger[:1].isspace(), "".join(trigger.split()), trigger[-1:].isspace()
 
 
-def _recounted(
-    text: str, claims: Sequence[Claim], stated: list[list[Span]], report: Report
-) -> list[list[Span]] | None:
+def _recounted(text: str, claims: Sequence[Claim], stated: list[list[Span]], report: Report) -> list[list[Span]] | None:
     """The spans under another way of counting characters, if that makes every one of them right."""
     if any(claim.text is None for claim in claims):
         return None
@@ -123,9 +119,7 @@ def _moved(text: str, claim: Claim, spans: list[Span]) -> list[Span]:
     if claim.text and len(places := list(_nearby(text, claim.text, spans))) == 1:
         return places[0]
     if claim.text is None:
-        raise InputError(
-            f"{claim.where}: the span {stated} is outside the text of {len(text)} characters; correct it"
-        )
+        raise InputError(f"{claim.where}: the span {stated} is outside the text of {len(text)} characters; correct it")
     found = " ".join(text[max(start, 0) : end] for start, end in spans)
     raise InputError(
         f"{claim.where}: expected {claim.text[:80]!r} at {stated}, found {found[:80]!r}; correct the offsets"
@@ -142,11 +136,7 @@ def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]
         if len(spans) == 1 and start + shift >= 0 and text.startswith(expected, start + shift):
             if not _cuts_a_word(text, start + shift, start + shift + len(expected)):
                 yield [(start + shift, start + shift + len(expected))]
-        elif (
-            moved[0][0] >= 0
-            and " ".join(text[a:b] for a, b in moved) == expected
-            and moved[-1][1] <= len(text)
-        ):
+        elif moved[0][0] >= 0 and " ".join(text[a:b] for a, b in moved) == expected and moved[-1][1] <= len(text):
             yield moved
     found = text.find(expected, max(start - _DRIFT, 0), start + _DRIFT + len(expected))
     is_only_one = found >= 0 and abs(found - start) > _SLIP and text.count(expected) == 1

@@ -12,9 +12,10 @@ from eventnugget.corpus import labelled
 from eventnugget.document import Document, Nugget, Realis, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.tbf import one_column
+from eventnugget.formats.writing import Writing
 from eventnugget.markup import readable_text
 
 _NEW_DOCUMENT = regex.compile(r"# ?newdoc(?: id = ?(.*))?|-DOCSTART-(?:\s.*)?")
@@ -78,12 +79,8 @@ def lines(documents: Iterable[Document], writing: Writing, *, bio1: bool = False
 
 
 def _drafts(file: InputFile) -> Iterator[_Draft]:
-    lines = [
-        (number, part.strip(" \t")) for number, raw in file.lines() for part in raw.rstrip("\r").split("\r")
-    ]
-    tagged = (
-        columns for _, line in lines if len(columns := _columns(line)) > 1 and _TAG.fullmatch(columns[-1])
-    )
+    lines = [(number, part.strip(" \t")) for number, raw in file.lines() for part in raw.rstrip("\r").split("\r")]
+    tagged = (columns for _, line in lines if len(columns := _columns(line)) > 1 and _TAG.fullmatch(columns[-1]))
     # Some files number their tokens in a column before them.
     rows = [columns for columns in tagged if columns[0] not in ("#", "-DOCSTART-")]
     is_numbered = all(len(c) > 2 and c[0].isdecimal() for c in rows) and any(
@@ -99,9 +96,7 @@ def _drafts(file: InputFile) -> Iterator[_Draft]:
         elif not columns:
             draft.end_sentence()
         elif len(columns) > 1 and (tag := _TAG.fullmatch(columns[-1])):
-            realis = next(
-                (value for value in columns[token_column + 1 : -1] if value.lower() in _REALIS), None
-            )
+            realis = next((value for value in columns[token_column + 1 : -1] if value.lower() in _REALIS), None)
             draft.add(columns[token_column], (tag[1] or "O").upper(), tag[2], realis, file.at(number))
         elif not line.startswith("#") or "\t" in line:
             raise InputError(f"{file.at(number)}: no tag in the last column; write O, B-Type or I-Type there")
@@ -141,9 +136,7 @@ def _sentences(text: str, nuggets: list[Nugget]) -> Iterator[list[Span]]:
         if sentence and bisect_right(breaks, start) > bisect_right(breaks, sentence[-1][0]):
             yield sentence
             sentence = []
-        sentence += pairwise(
-            sorted({start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end})
-        )
+        sentence += pairwise(sorted({start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end}))
     if sentence:
         yield sentence
 

@@ -4,49 +4,43 @@ import csv
 import io
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import islice, product
-from typing import NamedTuple
+from itertools import islice
 
 import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
+from eventnugget.formats.delimited_header import likeliest_header, without_empty_tail
 from eventnugget.formats.event_rows import event_rows
-from eventnugget.formats.inputs import RECORD_LIMIT, InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import RECORD_LIMIT, InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import as_text, find_field, missing_field, to_document
+from eventnugget.formats.writing import Writing
 
 _LINES_ABOVE_HEADER = 50
-_COLUMN_NAME = regex.compile(r"\p{L}[\w.:/()-]*( [\p{L}(#][\w.:/()-]*){0,2}")
 _FORMULA = regex.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = regex.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     csv.field_size_limit(RECORD_LIMIT)
-    rows = _Rows(file)
-    header = rows.find_header(reading)
-    names = _field_names(header)
+    rows = _Rows(file, reading)
+    header, names = rows.header.titles, rows.header.field_names
     texts = [find_field(names, name) for name in reading.options.texts]
-    for number, (line, cells) in enumerate(rows.below(header, reading), 1):
+    for number, (line, cells) in enumerate(rows, 1):
         with reading.report.skippable():
             file.checked("".join(cells), line)
             # An unquoted separator makes a row too long; an unquoted line break makes it stop in its text.
             where, is_text_last = file.at(line), texts == names[-1:]
-            if is_text_last or len(cells) <= rows.header_width:
-                cells = _without_empty_tail(cells, len(names))
-            if len(cells) > len(names) or (
-                len(cells) < len(names) and set(texts) & set(names[len(cells) - 1 :])
-            ):
+            if is_text_last or len(cells) <= len(rows.header.cells):
+                cells = without_empty_tail(cells, len(names))
+            if len(cells) > len(names) or (len(cells) < len(names) and set(texts) & set(names[len(cells) - 1 :])):
                 raise InputError(
                     f"{where}: {len(cells)} cells under a header of {len(names)}; "
                     "put double quotes around text that holds the separator or a line break"
                 )
             cells += [""] * (len(names) - len(cells))
-            record = {
-                name: cell for name, title, cell in zip(names, header, cells, strict=True) if title or cell
-            }
+            record = {name: cell for name, title, cell in zip(names, header, cells, strict=True) if title or cell}
             yield to_document(record, where, f"{file.id}-{number}", reading, has_nuggets=False)
 
 
@@ -65,94 +59,36 @@ def lines(documents: Iterable[Document], writing: Writing, *, separator: str = "
         yield from map(line, rows)
 
 
-class _Split(NamedTuple):
-    """One way to read one of the file's first rows."""
-
-    position: int = 0
-    length: int = 0
-    separator: str = ","
-    cells: tuple[str, ...] = ()
-
-    @property
-    def titles(self) -> list[str]:
-        return _without_empty_tail([cell.strip() for cell in self.cells], 0)
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.titles))
-
-    @property
-    def looks_like_a_header(self) -> bool:
-        return self.filled > 1 and all(_COLUMN_NAME.fullmatch(title) for title in self.titles if title)
-
-
-def _splits(head: list[str], separators: str) -> Iterator[_Split]:
-    for position, separator in product(range(len(head)), separators):
-        with suppress(csv.Error):
-            reader = csv.reader(islice(head, position, None), delimiter=separator, skipinitialspace=True)
-            cells = tuple(next(reader))
-            yield _Split(position, reader.line_num, separator, cells)
-
-
-def _likeliest_header(splits: list[_Split], text_field: str) -> _Split:
-    """The first row that names the text field or, for the message that it is missing, the best guess."""
-    naming = [split for split in splits if text_field.strip().casefold() in map(str.casefold, split.titles)]
-    # A row of one cell may be a title, so a wider one is preferred.
-    for split in sorted(naming, key=lambda split: split.filled == 1):
-        above = (
-            other
-            for other in splits
-            if other.position < split.position and other.separator == split.separator
-        )
-        # Below a header at least as wide, this is a row of data in which some cell says "text".
-        return next((o for o in above if o.looks_like_a_header and o.filled >= split.filled > 1), split)
-    filled = (split for split in splits if split.filled)
-    return max(filled, key=lambda split: (split.looks_like_a_header, split.filled > 1), default=_Split())
-
-
 class _Rows:
-    def __init__(self, file: InputFile) -> None:
-        self._file, self._lines = file, file.unchecked_lines(newline="")
+    def __init__(self, file: InputFile, reading: Reading) -> None:
+        self._file, self._report = file, reading.report
+        self._lines = file.unchecked_lines(newline="")
         self._ahead = deque(islice(self._lines, _LINES_ABOVE_HEADER))
-        self._separators = "\t,;|" if file.format == "tsv" else ",;\t|"
-        self._separator, self._is_padded, self.header_width = ",", False, 0
+        head, options = [line for _, line in self._ahead], reading.options
+        self.header = header = likeliest_header(head, "\t,;|" if file.format == "tsv" else ",;\t|", options.texts[0])
+        file.checked("".join(self._ahead.popleft()[1] for _ in range(header.lines_above + header.lines)), 1)
+        if not header.filled:
+            raise InputError(f"{file}: has no header; name the columns in the first row")
+        for option, name in [*(("--text-field", name) for name in options.texts), ("--id-field", options.id_field)]:
+            if name and not find_field(header.titles, name):
+                raise missing_field(name, header.titles, option, file.at(header.lines_above + 1))
+        above = sum(bool(line.strip(header.separator + " \r\n")) for line in head[: header.lines_above])
+        self._report.count("Lines above a table's header, which are not read", above)
+        self._separator = header.separator
+        self._is_padded = head[header.lines_above].count(f"{header.separator} ") >= len(header.titles) - 1 > 0
 
-    def find_header(self, reading: Reading) -> list[str]:
-        """Read past the header, and take from it how the file is separated."""
-        wanted, options = reading.options.texts, reading.options
-        head = [line for _, line in self._ahead]
-        found = _likeliest_header(list(_splits(head, self._separators)), wanted[0])
-        position, length, self._separator, header = (
-            found.position,
-            found.length,
-            found.separator,
-            found.titles,
-        )
-        self.header_width = len(found.cells)
-        self._is_padded = len(header) > 1 and head[position].count(f"{self._separator} ") >= len(header) - 1
-        where = self._file.at(position + 1)
-        self._file.checked("".join(head[: position + length]), 1)
-        if not any(header):
-            raise InputError(f"{self._file}: has no header; name the columns in the first row")
-        for option, name in [*(("--text-field", name) for name in wanted), ("--id-field", options.id_field)]:
-            if name and not find_field(header, name):
-                raise missing_field(name, header, option, where)
-        titles = sum(bool(line.strip(self._separators + " \r\n")) for line in head[:position])
-        reading.report.count("Lines above a table's header, which are not read", titles)
-        for _ in range(position + length):
-            self._ahead.popleft()
-        return header
-
-    def below(self, header: list[str], reading: Reading) -> Iterator[tuple[int, list[str]]]:
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        """The first line and the cells of each row of data."""
+        header = self.header.titles
         while True:
             taken: list[tuple[int, str]] = []
-            with reading.report.skippable():
+            with self._report.skippable():
                 cells = self._next_row(taken, len(header))
                 if cells is None:
                     return
-                stripped = _without_empty_tail([cell.strip().removeprefix("\ufeff") for cell in cells], 0)
+                stripped = without_empty_tail([cell.strip().removeprefix("\ufeff") for cell in cells])
                 if stripped == header and len(header) > 1:
-                    reading.report.count("Repeats of a table's header, which are not read")
+                    self._report.count("Repeats of a table's header, which are not read")
                 elif stripped:
                     yield taken[0][0], cells
 
@@ -162,9 +98,7 @@ class _Rows:
             yield line[1]
 
     def _next_row(self, taken: list[tuple[int, str]], width: int) -> list[str] | None:
-        reader = csv.reader(
-            self._take(taken), delimiter=self._separator, strict=True, skipinitialspace=self._is_padded
-        )
+        reader = csv.reader(self._take(taken), delimiter=self._separator, strict=True, skipinitialspace=self._is_padded)
 
         def is_whole_tsv_row(line: str) -> bool:
             return self._separator == "\t" and line.count("\t") == width - 1 and not line.startswith("\t")
@@ -185,22 +119,6 @@ class _Rows:
                 ) from error
         self._ahead.extendleft(reversed(taken[1:]))
         return taken[0][1].rstrip("\r\n").split("\t")
-
-
-def _without_empty_tail(cells: list[str], least: int) -> list[str]:
-    while len(cells) > least and not cells[-1].strip():
-        cells.pop()
-    return cells
-
-
-def _field_names(header: list[str]) -> list[str]:
-    names: dict[str, None] = {}
-    for number, title in enumerate(header, 1):
-        name = title or f"column_{number}"
-        while name in names:
-            name = f"{name}_{number}"
-        names[name] = None
-    return list(names)
 
 
 def _cell(value: object) -> object:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from eventnugget.atomic import UNFINISHED
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import STANDARD_INPUT, InputFile, ReadOptions, held_content
+from eventnugget.formats.input_file import STANDARD_INPUT, InputFile, held_content
+from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.formats.table import READABLE, Format, by_extension, by_name
 
@@ -21,9 +22,7 @@ def discover(inputs: Iterable[Path], options: ReadOptions, report: Report) -> li
     for path in inputs:
         if path == STANDARD_INPUT:
             files.append(
-                InputFile(
-                    path, "stdin", named.name if named else "text", options.encoding, held_content(path)
-                )
+                InputFile(path, "stdin", named.name if named else "text", options.encoding, held_content(path))
             )
         elif path.is_dir():
             files += _in_folder(path, named, options, report)
@@ -33,9 +32,7 @@ def discover(inputs: Iterable[Path], options: ReadOptions, report: Report) -> li
             name = _id(path, path.parent, format)
             files.append(InputFile(path, name, format.name, options.encoding, held_content(path)))
         else:
-            raise InputError(
-                f"{path}: unknown extension; name its format with --from ({', '.join(READABLE)})"
-            )
+            raise InputError(f"{path}: unknown extension; name its format with --from ({', '.join(READABLE)})")
     return files
 
 
@@ -57,13 +54,9 @@ def _in_folder(folder: Path, named: Format | None, options: ReadOptions, report:
         elif path.suffix not in _NOT_DOCUMENTS:
             passed_over.append(path)
     if not files:
-        raise InputError(
-            f"{folder}: holds no file of a known format; check the path, or name one with --from"
-        )
+        raise InputError(f"{folder}: holds no file of a known format; check the path, or name one with --from")
     for path in passed_over:
-        report.count(
-            f"Files in {folder} of another kind ({path.suffix or 'no extension'}), which are not read"
-        )
+        report.count(f"Files in {folder} of another kind ({path.suffix or 'no extension'}), which are not read")
     # A text that has annotations is read through them.
     annotated = {file.id for file in files if file.format in _ANNOTATIONS}
     sources = options.sources.resolve() if annotated and options.sources else None

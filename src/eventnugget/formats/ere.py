@@ -12,7 +12,8 @@ import defusedxml.sax
 from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
 from eventnugget.formats.sources import source_of
 
@@ -26,14 +27,10 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             where = file.at(error.getLineNumber() or 1)
             raise InputError(f"{where}: not well-formed XML ({error.getMessage()}); mend it") from error
         except defusedxml.DefusedXmlException as error:
-            raise InputError(
-                f"{file}: declares XML entities, which are never expanded; remove its DTD"
-            ) from error
+            raise InputError(f"{file}: declares XML entities, which are never expanded; remove its DTD") from error
         if reading.wants(mentions.document_id):
             source = source_of(mentions.document_id, str(file), reading, beside=file.path.parent)
-            nuggets = (
-                verified(source.text, mentions.claims, reading.report) if reading.options.labels else None
-            )
+            nuggets = verified(source.text, mentions.claims, reading.report) if reading.options.labels else None
             yield replace(source, nuggets=nuggets, origin=str(file))
 
 
@@ -58,9 +55,7 @@ class _Mentions(ContentHandler):
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
         if not self.document_id:
             if not name.startswith("deft_ere"):
-                raise InputError(
-                    f"{self._file}: the root is <{name}>, not <deft_ere>; give the annotation file"
-                )
+                raise InputError(f"{self._file}: the root is <{name}>, not <deft_ere>; give the annotation file")
             self.document_id = attrs.get("doc_id") or self._file.id
         elif name == "event_mention":
             self._mention, self._trigger, self._trigger_text = dict(attrs.items()), {}, []

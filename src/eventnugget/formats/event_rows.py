@@ -11,8 +11,8 @@ from typing import IO, Any
 from eventnugget import segmentation
 from eventnugget.corpus import labelled
 from eventnugget.document import Document
-from eventnugget.formats.outputs import Writing
 from eventnugget.formats.records import record_without_nuggets
+from eventnugget.formats.writing import Writing
 from eventnugget.markup import readable_text
 
 OWN_COLUMNS = ("id", "start", "end", "trigger", "type", "realis", "score", "sentence", "foreign_language")

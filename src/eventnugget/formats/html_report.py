@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from eventnugget.document import Document
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.writing import Writing
 
 
 def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:

@@ -9,7 +9,8 @@ import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import RECORD_LIMIT, InputFile, Reading
+from eventnugget.formats.input_file import RECORD_LIMIT, InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import to_document
 
 _SPACE = regex.compile(r"\s*")

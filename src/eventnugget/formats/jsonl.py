@@ -8,15 +8,10 @@ import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import InputFile, Reading
-from eventnugget.formats.outputs import Writing
-from eventnugget.formats.records import (
-    as_text,
-    nugget_record,
-    parse_json,
-    record_without_nuggets,
-    to_document,
-)
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
+from eventnugget.formats.records import as_text, nugget_record, parse_json, record_without_nuggets, to_document
+from eventnugget.formats.writing import Writing
 
 # Legal inside a JSON string, but some programs end a line at them and terminals obey them.
 _UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029]")

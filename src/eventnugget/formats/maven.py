@@ -6,7 +6,8 @@ from typing import Any
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import parse_json
 
 _TOKENISED_QUOTES = ("``", "''")
@@ -48,11 +49,7 @@ def _document(record: dict[str, Any], where: str, reading: Reading) -> Document:
 
 
 def _span(tokens: list[list[Span]], sentence: int, offset: list[int], where: str) -> Span:
-    if not (
-        0 <= sentence < len(tokens)
-        and len(offset) == 2
-        and 0 <= offset[0] < offset[1] <= len(tokens[sentence])
-    ):
+    if not (0 <= sentence < len(tokens) and len(offset) == 2 and 0 <= offset[0] < offset[1] <= len(tokens[sentence])):
         raise InputError(f"{where}: sentence {sentence} has no tokens {offset}; correct the mention")
     return tokens[sentence][offset[0]][0], tokens[sentence][offset[1] - 1][1]
 

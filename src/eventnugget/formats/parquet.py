@@ -10,9 +10,10 @@ from urllib.parse import unquote
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
 from eventnugget.formats.event_rows import OWN_COLUMNS, EventRows, event_rows
-from eventnugget.formats.inputs import RECORD_LIMIT, InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import RECORD_LIMIT, InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import as_text, find_field, to_document
+from eventnugget.formats.writing import Writing
 
 _ROWS_READ_AT_ONCE = 256
 _ROWS_IN_A_GROUP = 16_384
@@ -26,9 +27,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
         with reading.report.skippable():
             where = f"{file}, row {number}"
             # NaN is how pandas writes a missing number, and JSON has no such value.
-            record = partition | {
-                k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()
-            }
+            record = partition | {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()}
             for name in filter(None, (find_field(record, wanted) for wanted in reading.options.texts)):
                 if record[name] is None:  # how an empty cell comes out of pandas
                     record[name] = ""

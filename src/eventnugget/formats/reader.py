@@ -7,7 +7,7 @@ from pathlib import Path
 from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats.discovery import discover
-from eventnugget.formats.inputs import Reading, ReadOptions
+from eventnugget.formats.reading import Reading, ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.formats.table import READABLE
 

@@ -9,7 +9,7 @@ from typing import Any
 from eventnugget.document import Document, Markup, Nugget
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import Reading
+from eventnugget.formats.reading import Reading
 
 _FIELD_SEPARATOR = "\n\n"
 _NUGGET_KEYS = frozenset({"start", "end", "text", "type", "realis", "score", "fragments"})
@@ -23,9 +23,7 @@ def find_field(names: Iterable[str], wanted: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def to_document(
-    record: object, where: str, default_id: str, reading: Reading, *, has_nuggets: bool = True
-) -> Document:
+def to_document(record: object, where: str, default_id: str, reading: Reading, *, has_nuggets: bool = True) -> Document:
     if not isinstance(record, dict):
         raise InputError(f'{where}: not a JSON object; write each document as {{"text": "..."}}')
     options, extra = reading.options, dict(record)
@@ -79,9 +77,7 @@ def parse_json(text: str, where: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column" if "\n" in text.rstrip() else "column"
-        raise InputError(
-            f"{where}: not valid JSON ({error.msg} at {place} {error.colno}); mend it"
-        ) from error
+        raise InputError(f"{where}: not valid JSON ({error.msg} at {place} {error.colno}); mend it") from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{where}: JSON too deeply nested or with too long a number; mend it") from error
 
@@ -136,12 +132,9 @@ def _claim(nugget: object, where: str) -> Claim:
         ):
             extra = {key: value for key, value in nugget.items() if key.lower() not in _NUGGET_KEYS}
             pairs = [(int(start), int(end)) for start, end in spans]
-            return Claim(
-                where, pairs, own.get("text"), own["type"], own.get("realis"), own.get("score"), extra
-            )
+            return Claim(where, pairs, own.get("text"), own["type"], own.get("realis"), own.get("score"), extra)
     raise InputError(
-        f"{where}: the nugget {str(nugget)[:100]} is malformed; "
-        'write it as {"start": 7, "end": 13, "type": "..."}'
+        f'{where}: the nugget {str(nugget)[:100]} is malformed; write it as {{"start": 7, "end": 13, "type": "..."}}'
     )
 
 

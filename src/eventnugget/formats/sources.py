@@ -5,7 +5,8 @@ from pathlib import Path
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import InputFile, Reading
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.text import MARKUP_EXTENSIONS, TEXT_EXTENSIONS, whole_file
 
 ERE_EXTENSIONS = (".rich_ere.xml", ".event_nugget.xml", ".event_nuggets.xml", ".event_hoppers.xml")

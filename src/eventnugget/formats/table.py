@@ -21,9 +21,10 @@ from eventnugget.formats import (
     tbf,
     text,
 )
-from eventnugget.formats.inputs import InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.sources import ERE_EXTENSIONS
+from eventnugget.formats.writing import Writing
 
 
 @dataclass(frozen=True)

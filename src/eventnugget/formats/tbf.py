@@ -9,22 +9,12 @@ from eventnugget.corpus import labelled, unique
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
-from eventnugget.formats.inputs import InputFile, Reading
-from eventnugget.formats.outputs import Writing
+from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.reading import Reading
 from eventnugget.formats.sources import source_of
-from eventnugget.formats.tbf_file import (
-    BEGIN,
-    CONFIDENCE,
-    END,
-    REALIS,
-    SPAN,
-    TEXT,
-    TYPE,
-    Block,
-    Line,
-    TbfFile,
-)
+from eventnugget.formats.tbf_file import BEGIN, CONFIDENCE, END, REALIS, SPAN, TEXT, TYPE, Block, Line, TbfFile
 from eventnugget.formats.tokens import TokenTable, TokenTables
+from eventnugget.formats.writing import Writing
 from eventnugget.ontology import NOT_ANNOTATED, label_key, underscored_type
 
 _RUN_ID = "eventnugget"
@@ -41,9 +31,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     parsed = TbfFile(file, tables)
     for block in filter(lambda block: reading.wants(block.id), parsed.blocks):
         with reading.report.skippable():
-            source = replace(
-                source_of(block.id, file.at(block.number), reading), origin=file.at(block.number)
-            )
+            source = replace(source_of(block.id, file.at(block.number), reading), origin=file.at(block.number))
             if not reading.options.labels:
                 yield source
                 continue
@@ -60,19 +48,14 @@ def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
     tables = TokenTables(writing.tokens) if writing.tokens else None
     for document in writing.bare(unique(labelled(documents)), keeps_scores=True):
         if not document.id or document.id != one_column(document.id).strip(" "):
-            raise InputError(
-                f"{document.where}: TBF cannot hold the id {document.id!r}; remove its white space"
-            )
+            raise InputError(f"{document.where}: TBF cannot hold the id {document.id!r}; remove its white space")
         table = tables[document.id] if tables and document.nuggets else None
         yield f"{BEGIN} {document.id}\n"
         for number, nugget in enumerate(document.nuggets or (), 1):
             span = ",".join(table.ids(nugget.spans, document.where)) if table else _offsets(nugget.spans)
             trigger = " ".join(document.text[start:end] for start, end in nugget.spans)
             columns = [_RUN_ID, document.id, f"E{number}", span, trigger, underscored_type(nugget.type)]
-            columns += [
-                nugget.realis or NOT_ANNOTATED,
-                *([] if nugget.score is None else [str(nugget.score)]),
-            ]
+            columns += [nugget.realis or NOT_ANNOTATED, *([] if nugget.score is None else [str(nugget.score)])]
             yield "\t".join(map(one_column, columns)) + "\n"
         yield f"{END}\n"
 
@@ -104,15 +87,9 @@ def _offsets(spans: Sequence[Span]) -> str:
 def _claim(parsed: TbfFile, line: Line, table: TokenTable | None, text: str) -> Claim:
     number, columns = line
     where = parsed.file.at(number)
-    spans = (
-        table.spans(columns[SPAN].split(","), where)
-        if table
-        else parsed.character_spans(number, columns[SPAN])
-    )
+    spans = table.spans(columns[SPAN].split(","), where) if table else parsed.character_spans(number, columns[SPAN])
     confidence = "".join(columns[CONFIDENCE : CONFIDENCE + 1])
     score = float(confidence) if _CONFIDENCE.fullmatch(confidence) else None
     # Tokens leave out what lies between them, such as the hyphen of "car-bomb".
     is_same_tokens = table and label_key("".join(text[a:b] for a, b in spans)) == label_key(columns[TEXT])
-    return Claim(
-        where, spans, None if is_same_tokens else columns[TEXT] or None, columns[TYPE], columns[REALIS], score
-    )
+    return Claim(where, spans, None if is_same_tokens else columns[TEXT] or None, columns[TYPE], columns[REALIS], score)

@@ -8,7 +8,7 @@ import regex
 from eventnugget.document import Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import span_fault
-from eventnugget.formats.inputs import InputFile
+from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.tokens import TokenTables
 
 BEGIN, END = "#BeginOfDocument", "#EndOfDocument"
@@ -68,9 +68,7 @@ class TbfFile:
                     raise self._error(number, f"{len(columns)} columns; a mention needs 7, separated by tabs")
             elif (marker := line.removeprefix("\ufeff")).startswith(BEGIN):
                 if block:
-                    raise self._error(
-                        number, f"document {block.id!r} is still open; add {END} before this line"
-                    )
+                    raise self._error(number, f"document {block.id!r} is still open; add {END} before this line")
                 block = Block(marker.removeprefix(BEGIN).strip(_ASCII_SPACE), number)
                 if "\r" in block.id:
                     raise self._error(number, "lines end in CR alone; save the file with LF or CRLF")
@@ -111,8 +109,7 @@ class TbfFile:
         lines = [line for block in self.blocks for line in block.mentions]
         if lines and all(
             len(columns[TEXT].split()) > 1
-            and 2 * sum(end - start for start, end in self.character_spans(number, columns[SPAN]))
-            < len(columns[TEXT])
+            and 2 * sum(end - start for start, end in self.character_spans(number, columns[SPAN])) < len(columns[TEXT])
             for number, columns in lines
         ):
             raise self._error(lines[0][0], f"every span is too short for its text; {_TOKEN_HINT}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eventnugget.document import Span
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import InputFile
+from eventnugget.formats.input_file import InputFile
 
 
 class TokenTable:

@@ -9,9 +9,9 @@ from pathlib import Path
 from eventnugget import atomic
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.outputs import Writing
 from eventnugget.formats.report import Report
 from eventnugget.formats.table import WRITABLE, Format, by_extension, by_name
+from eventnugget.formats.writing import Writing
 
 STANDARD_OUTPUT = Path("-")
 
@@ -29,12 +29,7 @@ def write(
 
 
 def write_as(
-    format: Format,
-    documents: Iterable[Document],
-    target: Path,
-    *,
-    tokens: Path | None,
-    scratch: Path | None = None,
+    format: Format, documents: Iterable[Document], target: Path, *, tokens: Path | None, scratch: Path | None = None
 ) -> None:
     report = Report()
     if target == STANDARD_OUTPUT and format.lines:
@@ -84,18 +79,14 @@ def output_format(target: Path, name: str | None) -> Format:
     elif (found := by_extension(target, WRITABLE)) and found.name != "brat":
         chosen = found
     else:
-        raise InputError(
-            f"{target}: cannot write this kind of file; name a format with --to ({', '.join(WRITABLE)})"
-        )
+        raise InputError(f"{target}: cannot write this kind of file; name a format with --to ({', '.join(WRITABLE)})")
     if _is_packed(target) and not chosen.lines:
         raise InputError(f"{target}: {chosen.name} cannot be gzipped; leave out .gz")
     if target == STANDARD_OUTPUT and not chosen.lines:
         raise InputError(f"{chosen.name} cannot go to standard output; name an output with -o")
     # An existing brat folder may hold someone's corrections.
     if chosen.name == "brat" and target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(
-            f"{target}: already exists, and brat is written as a new folder; choose another name"
-        )
+        raise InputError(f"{target}: already exists, and brat is written as a new folder; choose another name")
     if chosen.name != "brat" and target.is_dir():
         raise InputError(f"{target}: is a folder; give a file name")
     return chosen

@@ -27,9 +27,7 @@ class Mistake(NamedTuple):
 def mistakes(scores: Scores) -> Iterator[Mistake]:
     """Every mention that earns no credit for type and realis, by document and in text order."""
     for comparison in scores.comparisons:
-        yield from sorted(
-            mistakes_in(comparison, scores.rules.exact), key=lambda mistake: mistake.mention.spans
-        )
+        yield from sorted(mistakes_in(comparison, scores.rules.exact), key=lambda mistake: mistake.mention.spans)
 
 
 def confusions(scores: Scores) -> Counter[tuple[str, str]]:
@@ -53,8 +51,6 @@ def mistakes_in(comparison: Comparison, exact: bool) -> Iterator[Mistake]:
     pairs = overlapping_pairs(comparison.gold, comparison.system, exact=exact)
     for _, s, g in greedy_mapping(pair for pair in pairs if pair[1] in system and pair[2] in gold):
         same_type = canonical_type(gold[g].type) == canonical_type(system[s].type)
-        yield Mistake(
-            comparison.id, "wrong realis" if same_type else "wrong type", gold.pop(g), system.pop(s)
-        )
+        yield Mistake(comparison.id, "wrong realis" if same_type else "wrong type", gold.pop(g), system.pop(s))
     yield from (Mistake(comparison.id, "miss", mention, None) for mention in gold.values())
     yield from (Mistake(comparison.id, "false alarm", None, mention) for mention in system.values())

@@ -66,8 +66,7 @@ def _compare_one(document_id: str, gold: list[Mention], system: list[Mention], r
     agree = _agree_officially if rules.official else _agree
     same_type = [pair for pair in pairs if agree(gold[pair[2]].type, system[pair[1]].type)]
     same_realis, same_both = (
-        [pair for pair in among if agree(gold[pair[2]].realis, system[pair[1]].realis)]
-        for among in (pairs, same_type)
+        [pair for pair in among if agree(gold[pair[2]].realis, system[pair[1]].realis)] for among in (pairs, same_type)
     )
     # Where no mention has two partners, as in most documents, there is nothing to choose.
     is_contested = len(greedy_mapping(pairs)) < len(pairs)

@@ -1,24 +1,76 @@
-"""Gold and system files as sides to compare, whatever format each is in."""
+"""Scoring files, whatever format each is in."""
 
+import gc
+import logging
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from eventnugget.document import Span
 from eventnugget.errors import InputError
-from eventnugget.formats.inputs import InputFile, Reading, ReadOptions
+from eventnugget.formats.discovery import format_for_another
+from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reader import Inputs
+from eventnugget.formats.reading import Reading, ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.formats.sources import source_of
 from eventnugget.formats.tbf_file import REALIS, SPAN, TEXT, TYPE, Block, TbfFile
 from eventnugget.formats.tokens import TokenTables
 from eventnugget.ontology import TAC_2016_TYPES
 from eventnugget.scoring.mentions import Mention, Side
+from eventnugget.scoring.scores import Scores, score
+
+log = logging.getLogger(__name__)
 
 
-class SideReader:
+def score_files(
+    gold: Path,
+    systems: Sequence[Path],
+    options: ReadOptions,
+    *,
+    system_format: str | None = None,
+    exact: bool = False,
+    official: bool = False,
+    types: Sequence[str] | None = None,
+) -> tuple[list[Scores], dict[str, str]]:
+    """Each system's scores, and the texts that any side holds, by document id."""
+    reader = _SideReader(options, official=official)
+    # What `detect` writes for MAVEN has MAVEN's extension, but is our own JSON Lines.
+    shared_format = None if options.format == "maven" else options.format
+    with _collector_paused():
+        gold_side = reader.read(gold, format=options.format)
+        texts, results = dict(gold_side.texts), []
+        for path in systems:
+            side = reader.read(path, format=system_format or format_for_another(path, shared_format), may_lack_ids=True)
+            results.append(score(gold_side, side, exact=exact, official=official, types=types))
+            _tell_unmatched(gold_side, side, path, official)
+            texts |= side.texts
+    return results, texts
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would keep searching millions of tuples for cycles that they cannot form."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _tell_unmatched(gold: Side, system: Side, path: Path, official: bool) -> None:
+    if missing := len(gold.mentions.keys() - system.mentions.keys()):
+        log.warning("Gold documents that %s lacks, whose nuggets count as missed: %d", path, missing)
+    if surplus := len(system.mentions.keys() - gold.mentions.keys()):
+        fate = "are ignored" if official else "count as false alarms"
+        log.warning("Documents of %s that gold lacks, whose nuggets %s: %d", path, fate, surplus)
+
+
+class _SideReader:
     """Reads the sides of one comparison. With token tables, all of them are counted in tokens."""
 
     def __init__(self, options: ReadOptions, *, official: bool = False) -> None:
@@ -47,9 +99,7 @@ class SideReader:
         for file in reading.files:
             parsed = TbfFile(file, self._tables)
             if self._tables and not parsed.in_tokens:
-                reading.report.count(
-                    f"Documents of {file} mapped from characters to tokens", len(parsed.blocks)
-                )
+                reading.report.count(f"Documents of {file} mapped from characters to tokens", len(parsed.blocks))
             for block in parsed.blocks:
                 if not reading.wants(block.id):
                     continue
@@ -63,12 +113,7 @@ class SideReader:
     def _mentions(self, parsed: TbfFile, block: Block) -> list[Mention]:
         if not parsed.in_tokens:
             mentions = [
-                Mention(
-                    parsed.character_spans(number, columns[SPAN]),
-                    columns[TYPE],
-                    columns[REALIS],
-                    columns[TEXT],
-                )
+                Mention(parsed.character_spans(number, columns[SPAN]), columns[TYPE], columns[REALIS], columns[TEXT])
                 for number, columns in block.mentions
             ]
             return self._counted(block.id, mentions)
@@ -79,9 +124,7 @@ class SideReader:
             with suppress(InputError):  # the official scorer needs neither a table nor known ids
                 characters = tuple(table.spans(ids, "")) if table else None
             mentions.append(
-                Mention(
-                    self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters=characters
-                )
+                Mention(self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters=characters)
             )
         return mentions
 
@@ -89,10 +132,7 @@ class SideReader:
         if not (self._tables and in_characters):
             return in_characters
         table, where = self._tables[document_id], f"document {document_id!r}"
-        return [
-            m._replace(spans=self._units(table.ids(m.spans, where)), characters=m.spans)
-            for m in in_characters
-        ]
+        return [m._replace(spans=self._units(table.ids(m.spans, where)), characters=m.spans) for m in in_characters]
 
     def _units(self, token_ids: list[str]) -> tuple[Span, ...]:
         return tuple((n, n + 1) for n in sorted({self._token_numbers[token_id] for token_id in token_ids}))

@@ -35,15 +35,11 @@ def score_report(
         }
     if with_confusions:
         commonest = confusions(scores).most_common(_CONFUSIONS_SHOWN)
-        report["confusions"] = [
-            {"gold": gold, "system": system, "count": n} for (gold, system), n in commonest
-        ]
+        report["confusions"] = [{"gold": gold, "system": system, "count": n} for (gold, system), n in commonest]
     if with_mistakes:
         report["errors"] = [_in_context(m, texts.get(m.document), scores.mode) for m in mistakes(scores)]
     if intervals or rival:
-        from eventnugget.scoring import (
-            significance,
-        )  # NumPy is slow to import, and nothing else here needs it
+        from eventnugget.scoring import significance  # NumPy is slow to import, and nothing else here needs it
 
         if intervals:
             found = significance.confidence_intervals(scores, samples=samples)
@@ -51,9 +47,7 @@ def score_report(
         if rival:
             tested = significance.paired_test(scores, rival, samples=samples)
             rival_scores = rival.micro
-            report["paired_test"] = {
-                n: {"other_f1": rival_scores[n].f1, **d._asdict()} for n, d in tested.items()
-            }
+            report["paired_test"] = {n: {"other_f1": rival_scores[n].f1, **d._asdict()} for n, d in tested.items()}
     return report
 
 
@@ -63,11 +57,7 @@ def _in_context(mistake: Mistake, text: str | None, mode: str) -> dict[str, Any]
     start, end = (min(spans)[0], max(spans)[1]) if spans else (None, None)
     before, trigger, after = "", mention.trigger, ""
     if text and start is not None and end is not None:
-        before, trigger, after = (
-            text[max(start - _CONTEXT, 0) : start],
-            text[start:end],
-            text[end : end + _CONTEXT],
-        )
+        before, trigger, after = (text[max(start - _CONTEXT, 0) : start], text[start:end], text[end : end + _CONTEXT])
     return {
         "document": mistake.document,
         "kind": mistake.kind,

@@ -76,9 +76,7 @@ class Scores:
         system, gold = sum(len(c.system) for c in comparisons), sum(len(c.gold) for c in comparisons)
         scores = dict.fromkeys(COMBINATIONS, PRF())
         for name in self.combinations:
-            scores[name] = PRF.from_counts(
-                running_total(100 * c.credit[name] for c in comparisons), system, gold
-            )
+            scores[name] = PRF.from_counts(running_total(100 * c.credit[name] for c in comparisons), system, gold)
         return scores
 
     @property
@@ -107,9 +105,7 @@ class Scores:
         """Two figures are comparable only if their signatures are equal."""
         metric = "exact" if self.rules.exact else "tac-overlap"
         rules = "official-v1.8" if self.rules.official else "default"
-        return (
-            f"metric:{metric}|rules:{rules}|mode:{self.mode}|types:{self._types_name()}|version:{__version__}"
-        )
+        return f"metric:{metric}|rules:{rules}|mode:{self.mode}|types:{self._types_name()}|version:{__version__}"
 
     def to_json(self) -> dict[str, Any]:
         return {

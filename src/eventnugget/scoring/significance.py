@@ -65,8 +65,7 @@ def _ids(scores: Scores) -> list[str]:
 
 def _counts(scores: Scores, ids: list[str]) -> Counts:
     rows = {
-        c.id: [*(c.credit[name] for name in scores.combinations), len(c.system) + len(c.gold)]
-        for c in scores.counted
+        c.id: [*(c.credit[name] for name in scores.combinations), len(c.system) + len(c.gold)] for c in scores.counted
     }
     nothing = [0.0] * (len(scores.combinations) + 1)
     return np.array([rows.get(document_id, nothing) for document_id in ids], np.float64)

@@ -48,8 +48,7 @@ class TransformerDetector(Detector):
                 raise ValueError("its labels are not those of the network")
         except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
             raise ModelError(
-                f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); "
-                "copy or train the model again"
+                f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); copy or train the model again"
             ) from error
         # onnxruntime falls back to the CPU when the provider cannot start.
         if _PROVIDERS[device] not in detector._session.get_providers():

@@ -59,9 +59,7 @@ class WindowCutter:
         if not len(pieces):
             return words[:0], []
         first_pieces = np.minimum(np.searchsorted(piece_ends, words[:, 0], side="right"), len(pieces) - 1)
-        has_piece = (offsets[in_word, 0][first_pieces] < words[:, 1]) & (
-            piece_ends[first_pieces] > words[:, 0]
-        )
+        has_piece = (offsets[in_word, 0][first_pieces] < words[:, 1]) & (piece_ends[first_pieces] > words[:, 0])
         breaks = np.searchsorted(piece_ends, segmentation.sentence_starts(passage), side="right")
 
         windows = []

@@ -39,9 +39,7 @@ def label_scheme(documents: Iterable[Document]) -> LabelScheme:
 
 
 class ExampleMaker:
-    def __init__(
-        self, cutter: WindowCutter, scheme: LabelScheme, teacher: TransformerDetector | None
-    ) -> None:
+    def __init__(self, cutter: WindowCutter, scheme: LabelScheme, teacher: TransformerDetector | None) -> None:
         self._cutter, self._scheme, self._teacher = cutter, scheme, teacher
         self._tag_of = {names: tag for tag, names in enumerate(scheme.type_sets, 1)}
 
@@ -114,8 +112,6 @@ def _type_set(nuggets: Sequence[Nugget]) -> tuple[str, ...]:
 def _inexpressible(triggers: Iterable[list[Nugget]]) -> Iterator[str]:
     for nuggets in triggers:
         yield from ("are discontinuous, and are learnt as their longest part" for n in nuggets if n.fragments)
-        yield from ["repeat a type on one trigger, and are learnt once"] * (
-            len(nuggets) - len(_type_set(nuggets))
-        )
+        yield from ["repeat a type on one trigger, and are learnt once"] * (len(nuggets) - len(_type_set(nuggets)))
         if len({nugget.realis for nugget in nuggets if nugget.realis}) > 1:
             yield from ["share a trigger but not a realis, and will be given one realis"] * len(nuggets)

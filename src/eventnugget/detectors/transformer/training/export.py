@@ -119,9 +119,7 @@ class _Graph:
             describe(probabilities, TensorProto.FLOAT, ["candidates", columns]),
         ]
         graph = helper.make_graph(self._nodes, "eventnugget", inputs, outputs, self._constants)
-        model = helper.make_model(
-            graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)]
-        )
+        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)])
         content: bytes = model.SerializeToString()
         return content
 

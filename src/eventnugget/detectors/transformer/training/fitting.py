@@ -114,9 +114,7 @@ class Fitter:
         groups = self._network.scheme.groups
         log_probabilities = torch.cat([output.logits[:, group].log_softmax(dim=1) for group in groups], dim=1)
         labels = -(targets[output.kept] * log_probabilities)[is_word[output.kept]].sum()
-        gate = functional.binary_cross_entropy_with_logits(
-            output.gate_logits[is_word], event[is_word], reduction="sum"
-        )
+        gate = functional.binary_cross_entropy_with_logits(output.gate_logits[is_word], event[is_word], reduction="sum")
         loss: Tensor = (labels + 0.5 * gate) / self._batch_pieces
         return loss
 

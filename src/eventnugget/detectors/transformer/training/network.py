@@ -79,16 +79,12 @@ class Network(nn.Module):
         first = 0 if config.model_type == "bert" else config.pad_token_id + 1
         positions = embeddings.position_embeddings.weight[first : first + settings.window]
         if len(positions) < settings.window:
-            raise InputError(
-                f"{settings.base} reads at most {len(positions)} pieces; choose a smaller window"
-            )
+            raise InputError(f"{settings.base} reads at most {len(positions)} pieces; choose a smaller window")
         self.positions = nn.Parameter((positions + embeddings.token_type_embeddings.weight[0]).detach())
         self.embedding_norm: nn.LayerNorm = embeddings.LayerNorm
         self.dropout = nn.Dropout(settings.dropout)
 
-        layers = [
-            Layer(layer, config.num_attention_heads, settings.dropout) for layer in encoder.encoder.layer
-        ]
+        layers = [Layer(layer, config.num_attention_heads, settings.dropout) for layer in encoder.encoder.layer]
         full = min(settings.full_layers or len(layers), len(layers) - 1)
         self.lower, self.upper = nn.ModuleList(layers[:full]), nn.ModuleList(layers[full:])
         # Frozen word embeddings keep words that training never saw close to their trained neighbours.
@@ -138,16 +134,12 @@ def load_base(name: str) -> tuple[Any, str]:
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.model_type not in _FAMILIES or config.hidden_act != "gelu":
-            raise InputError(
-                f"{name} is a {config.model_type} model; choose a BERT, RoBERTa or XLM-R encoder"
-            )
+            raise InputError(f"{name} is a {config.model_type} model; choose a BERT, RoBERTa or XLM-R encoder")
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
     except InputError:
         raise
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{name}: cannot load this encoder ({cause}); check the name and the connection"
-        ) from error
+        raise InputError(f"{name}: cannot load this encoder ({cause}); check the name and the connection") from error
     return encoder, tokenizer.backend_tokenizer.to_str()

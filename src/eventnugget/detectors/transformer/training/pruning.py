@@ -24,8 +24,7 @@ class Pruner:
     def prune(self, share_kept: float) -> None:
         for layer, heads, neurons in zip(self._layers, self._heads, self._neurons, strict=True):
             kept_heads, kept_neurons = (
-                ranks.topk(max(1, round(share_kept * len(ranks)))).indices.sort().values
-                for ranks in (heads, neurons)
+                ranks.topk(max(1, round(share_kept * len(ranks)))).indices.sort().values for ranks in (heads, neurons)
             )
             channels = torch.arange(layer.mix.in_features, device=heads.device).view(layer.heads, -1)
             self._narrow([layer.query, layer.key, layer.value], layer.mix, channels[kept_heads].flatten())

@@ -49,16 +49,12 @@ def train_transformer(
     labelled = _prepare(maker, train, "Preparing labelled text", progress)
     if not any(example.expected_events for example in labelled):
         raise InputError("no training nugget covers a word; check the offsets with `eventnugget check`")
-    epochs = plan_epochs(
-        labelled, _prepare(maker, unlabelled, "Preparing unlabelled text", progress), settings
-    )
+    epochs = plan_epochs(labelled, _prepare(maker, unlabelled, "Preparing unlabelled text", progress), settings)
     steps = sum(map(len, epochs))
     fitter = Fitter(network, settings, steps)
     log.info("Training on %s: %d epochs, %d steps", fitter.device, len(epochs), steps)
 
-    used = replace(
-        settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower)
-    )
+    used = replace(settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower))
     untuned = Manifest(
         architecture="transformer",
         language=None,
@@ -79,9 +75,7 @@ def train_transformer(
         log.info("%s: loss %.4f; dev F1 at threshold %.2f: %s", name, loss, threshold, f1)
         if quality(scores) >= best_quality:
             training = {**asdict(used), "chosen_epoch": number, "device": fitter.device.type}
-            best_manifest = replace(
-                untuned, threshold=threshold, training=training, dev_scores=scores.to_json()
-            )
+            best_manifest = replace(untuned, threshold=threshold, training=training, dev_scores=scores.to_json())
             best_quality, best_graph = quality(scores), graph
     if not best_quality:
         raise InputError(
@@ -94,8 +88,7 @@ def train_transformer(
 def _fitting_teacher(teacher: Detector | None, scheme: LabelScheme) -> TransformerDetector | None:
     if teacher is None or (
         isinstance(teacher, TransformerDetector)
-        and (teacher.scheme.type_sets, teacher.scheme.realis_values)
-        == (scheme.type_sets, scheme.realis_values)
+        and (teacher.scheme.type_sets, teacher.scheme.realis_values) == (scheme.type_sets, scheme.realis_values)
     ):
         return teacher
     raise InputError("the teacher has other labels than the corpus; train it on the same documents")

@@ -1,59 +1,27 @@
-"""What a reader is given: one file, and the read that it is part of."""
+"""One input file as decoded text, within the size limit."""
 
 import codecs
 import gzip
 import io
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, TypeVar, cast
+from typing import IO, cast
 
 import regex
 
-from eventnugget.document import Markup
 from eventnugget.errors import InputError
-from eventnugget.formats.report import Report
 
 RECORD_LIMIT = 50_000_000
 """Characters in one line, cell or whole-file document."""
 STANDARD_INPUT = Path("-")
 
 _CHUNK = 1 << 16
-
-Value = TypeVar("Value")
-_FILE_EXTENSION = regex.compile(r"(?i)\.(txt|ann|json|xml|html?)$")
 _UNDECODED = regex.compile("[\udc80-\udcff]")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    format: str | None = None
-    encoding: str = "utf-8"
-    ids: Path | None = None
-    sources: Path | None = None
-    tokens: Path | None = None
-    markup: bool = False
-    skip_quotes: bool = False
-    id_field: str | None = None
-    text_fields: tuple[str, ...] = ()
-    labels: bool = True
-    """False reads the texts alone, for a caller that replaces the nuggets anyway."""
-
-    @property
-    def locations(self) -> list[Path | None]:
-        return [self.ids, self.sources, self.tokens]
-
-    @property
-    def texts(self) -> tuple[str, ...]:
-        return self.text_fields or ("text",)
-
-    @property
-    def markup_mode(self) -> Markup:
-        return Markup.TAGS_AND_QUOTES if self.skip_quotes else Markup.TAGS
 
 
 @dataclass
@@ -134,9 +102,7 @@ class InputFile:
         except OSError as error:
             raise InputError(f"{self}: {error.strerror}; check the path and its permissions") from error
         except LookupError as error:
-            raise InputError(
-                f"{self.encoding!r} is not a text encoding; try utf-8, cp1252 or utf-16"
-            ) from error
+            raise InputError(f"{self.encoding!r} is not a text encoding; try utf-8, cp1252 or utf-16") from error
 
     def _undecodable(self, where: str) -> InputError:
         return InputError(
@@ -148,63 +114,3 @@ def held_content(path: Path) -> bytes | None:
     if path == STANDARD_INPUT:
         return sys.stdin.buffer.read()
     return None if path.is_file() else path.read_bytes()
-
-
-class Reading:
-    """One pass over some inputs."""
-
-    def __init__(self, files: Sequence[InputFile], options: ReadOptions, report: Report) -> None:
-        self.files, self.options, self.report = files, options, report
-        self._computed: dict[object, Any] = {}
-        self._split = _read_split(options.ids, options.encoding) if options.ids else None
-        self._met: set[str] = set()
-        self._current: InputFile | None = None
-        self._bytes_done = 0
-
-    def each_file(self) -> Iterator[InputFile]:
-        for file in self.files:
-            self._current, file.share_read = file, 0.0
-            yield file
-            self._current, self._bytes_done = None, self._bytes_done + file.size
-
-    @property
-    def share_read(self) -> float:
-        """Of the inputs' bytes."""
-        partly = self._current.share_read * self._current.size if self._current else 0
-        return (self._bytes_done + partly) / self._bytes
-
-    @cached_property
-    def _bytes(self) -> int:
-        return max(sum(file.size for file in self.files), 1)
-
-    def wants(self, document_id: str) -> bool:
-        """Whether the document is in the split, if one was asked for."""
-        if self._split is None:
-            return True
-        self._met.update(self._split.get(document_id, ()))
-        return document_id in self._split
-
-    def check_split_was_found(self) -> None:
-        listed = {line for lines in (self._split or {}).values() for line in lines}
-        if missing := sorted(listed - self._met):
-            raise InputError(
-                f"{self.options.ids}: {len(missing)} of its {len(listed)} ids are not in the input, "
-                f"such as {missing[0]!r}; check the list and the input"
-            )
-
-    def once(self, compute: Callable[["Reading"], Value]) -> Value:
-        """For facts about all the inputs that each file's reader needs."""
-        if compute not in self._computed:
-            self._computed[compute] = compute(self)
-        return cast(Value, self._computed[compute])
-
-
-def _read_split(path: Path, encoding: str) -> dict[str, list[str]]:
-    """For each id, the lines that name it. Published splits often list file names."""
-    split: dict[str, list[str]] = {}
-    for line in filter(None, (line.strip() for _, line in InputFile(path, encoding=encoding).lines())):
-        for name in {line, _FILE_EXTENSION.sub("", line)}:
-            split.setdefault(name, []).append(line)
-    if not split:
-        raise InputError(f"{path}: lists no ids; write one document id a line")
-    return split
