@@ -20,11 +20,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=lambda text: Path(text).resolve(), help="a folder with scoring/ and corpora/")
+    parser.addoption("--resources", action="store_true", help="en_core_web_md and WordNet are installed")
     parser.addoption("--browser", help="the Chromium program to test the pages in")
 
 
 def pytest_ignore_collect(collection_path, config):
-    needed = {"with_data": "data", "with_browser": "browser"}.get(collection_path.name)
+    needed = {"with_data": "data", "with_browser": "browser", "with_resources": "resources"}.get(collection_path.name)
     return True if needed and not config.getoption(needed) else None
 
 
@@ -66,7 +67,7 @@ def encoder(tmp_path_factory):
 def model(tmp_path_factory, encoder):
     """The folder of a tiny model that has learnt the toy corpus."""
     folder = tmp_path_factory.mktemp("trained") / "model"
-    options = eventnugget.TrainingSettings(base=encoder, **TOY_SETTINGS)
+    options = eventnugget.TransformerSettings(base=encoder, **TOY_SETTINGS)
     eventnugget.train(toy_corpus(200), folder, dev=toy_corpus(30, seed=1), settings=options)
     return folder
 

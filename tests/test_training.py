@@ -11,14 +11,14 @@ import torch
 from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
-from eventnugget import Document, InputError, Nugget, TrainingSettings
+from eventnugget import Document, InputError, Nugget, TransformerSettings
 from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.training.export import export
 from eventnugget.detectors.transformer.training.network import Network, load_base
 
 
 def train(folder, encoder, documents=None, settings=None, **options):
-    chosen = TrainingSettings(base=encoder, **TOY_SETTINGS | (settings or {}))
+    chosen = TransformerSettings(base=encoder, **TOY_SETTINGS | (settings or {}))
     return eventnugget.train(documents or toy_corpus(200), folder, settings=chosen, **options)
 
 
@@ -124,7 +124,7 @@ def test_a_missing_extra_gives_its_install_command(run, monkeypatch):
 def test_the_export_computes_what_the_network_does(encoder, full_layers):
     scheme = LabelScheme([["A"], ["A", "B"], ["B"]], ["Actual", "Other"])
     torch.manual_seed(0)
-    network = Network(load_base(encoder)[0], scheme, TrainingSettings(full_layers=full_layers)).eval()
+    network = Network(load_base(encoder)[0], scheme, TransformerSettings(full_layers=full_layers)).eval()
     with torch.no_grad():
         for parameter in network.parameters():  # far from the start, where every layer is nearly the identity
             parameter += 0.1 * torch.randn_like(parameter)

@@ -12,11 +12,11 @@ from pathlib import Path
 from inline_labels import read_examples
 
 import eventnugget
-from eventnugget import TrainingSettings
+from eventnugget import TransformerSettings
 from eventnugget.detectors import BUNDLED_MODEL
 
-TEACHER = TrainingSettings(base="distilbert/distilroberta-base", epochs=2, full_layers=4, frozen_layers=1)
-STUDENT = TrainingSettings(
+TEACHER = TransformerSettings(base="distilbert/distilroberta-base", epochs=2, full_layers=4, frozen_layers=1)
+STUDENT = TransformerSettings(
     epochs=6, learning_rate=3e-4, batch_pieces=2048, full_layers=2, share_kept=2 / 3, dropout=0.05
 )
 

@@ -1,7 +1,9 @@
 """Find events in text: the trigger word, its type and its realis."""
 
 from eventnugget.detectors import Detector, load
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.bilstm.settings import BilstmSettings
+from eventnugget.detectors.maxent.settings import MaxentSettings
+from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.document import Document, Markup, Nugget, Realis
 from eventnugget.errors import EventNuggetError, InputError, ModelError
 from eventnugget.formats import read, write
@@ -10,15 +12,17 @@ from eventnugget.training import train
 from eventnugget.version import __version__
 
 __all__ = [
+    "BilstmSettings",
     "Detector",
     "Document",
     "EventNuggetError",
     "InputError",
     "Markup",
+    "MaxentSettings",
     "ModelError",
     "Nugget",
     "Realis",
-    "TrainingSettings",
+    "TransformerSettings",
     "__version__",
     "load",
     "read",

@@ -24,10 +24,14 @@ _BLOCKS = frozenset(
     "article blockquote br dateline dd div doc dt h1 h2 h3 h4 h5 h6 headline li p post quote section td text "  # noqa: SIM905
     "th title tr".split()
 )
+PLACEHOLDERS = {"img": "IMG", "a": "HYPERLINK"}
 
 
-def readable_text(document: Document) -> str:
-    """The document's text as a detector should see it: the same length, with any markup blanked."""
+def readable_text(document: Document, *, placeholders: bool = False) -> str:
+    """The document's text as a detector should see it: the same length, with any markup blanked.
+
+    With `placeholders`, an image or a link leaves a word behind, if its tag is long enough to hold it.
+    """
     if document.markup is None:
         return document.text
     text, skip_quotes = document.text, document.markup is Markup.TAGS_AND_QUOTES
@@ -35,7 +39,10 @@ def readable_text(document: Document) -> str:
     position = quote_depth = 0
     for match in _MARKUP.finditer(text):
         between = text[position : match.start()]
-        parts += [" " * len(between) if quote_depth else between, _blank(match, hide=quote_depth > 0)]
+        if quote_depth:
+            parts += [" " * len(between), _blank(match, hide=True)]
+        else:
+            parts += [between, (placeholders and _placeholder(match)) or _blank(match, hide=False)]
         position = match.end()
         name = (match["name"] or "").lower()
         if skip_quotes and name == "quote" and not match[0].endswith("/>"):
@@ -44,6 +51,11 @@ def readable_text(document: Document) -> str:
             quote_depth = 0
     # Text after an unclosed <quote> and the last tag is kept: it may well be the author's own.
     return "".join([*parts, text[position:]])
+
+
+def _placeholder(match: regex.Match[str]) -> str | None:
+    word = None if match["closing"] else PLACEHOLDERS.get((match["name"] or "").lower())
+    return f" {word}".ljust(len(match[0])) if word and len(word) + 2 <= len(match[0]) else None
 
 
 def _blank(match: regex.Match[str], *, hide: bool) -> str:

@@ -47,7 +47,7 @@ class EventComponent:
     def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
         folder = locate(self._model)
         manifest = Manifest.read(folder)
-        manifest.write(Path(path), {name: manifest.read_file(folder, name) for name in manifest.files})
+        manifest.write(Path(path), manifest.read_files(folder))
 
     def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> Self:
         self._model = Path(path).resolve()

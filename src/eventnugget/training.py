@@ -10,12 +10,16 @@ from pathlib import Path
 from eventnugget import atomic
 from eventnugget.corpus import labelled, unique
 from eventnugget.detectors import Detector, Manifest, load
-from eventnugget.detectors.manifest import MANIFEST_FILE
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.bilstm.settings import BilstmSettings
+from eventnugget.detectors.manifest import MANIFEST_FILE, Files
+from eventnugget.detectors.maxent.settings import MaxentSettings
+from eventnugget.detectors.settings import Settings
+from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
 from eventnugget.language import corpus_language
 from eventnugget.markup import readable_text
+from eventnugget.scoring.comparison import TYPE
 from eventnugget.version import __version__
 
 log = logging.getLogger(__name__)
@@ -28,17 +32,17 @@ def train(
     output: str | os.PathLike[str],
     *,
     dev: Iterable[Document] | None = None,
-    settings: TrainingSettings | None = None,
+    settings: Settings | None = None,
     teacher: Detector | None = None,
     unlabelled: Iterable[Document] = (),
     progress: bool = False,
 ) -> Detector:
     """Train on labelled documents, write the model folder, and return the model.
 
-    Without `dev`, a tenth of the documents is held out. A `teacher` (a larger model with the same
-    labels) is distilled, over the training text and over `unlabelled`.
+    The class of `settings` chooses the architecture. Without `dev`, a tenth of the documents is held out.
+    A `teacher` (a larger transformer with the same labels) is distilled, over the training text and `unlabelled`.
     """
-    folder, settings = Path(output), settings or TrainingSettings()
+    folder, settings = Path(output), settings or TransformerSettings()
     _check_output(folder)
     training_set = list(labelled(documents))
     if dev is None:
@@ -49,17 +53,18 @@ def train(
     extra_text = [replace(document, nuggets=None) for document in unlabelled]
     if extra_text and teacher is None:
         raise InputError("unlabelled text needs a teacher to label it; give one, or leave the text out")
-
-    with needs_extra("train"):
-        from eventnugget.detectors.transformer.training.trainer import train_transformer
+    if teacher and not isinstance(settings, TransformerSettings):
+        raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
 
     # Entered first, so that a folder that cannot be written fails now and not after the training.
     with atomic.replacing(folder) as draft:
-        manifest, files = train_transformer(
-            training_set, dev_set, settings, teacher=teacher, unlabelled=extra_text, progress=progress
-        )
+        manifest, files = _fit(training_set, dev_set, settings, teacher, extra_text, progress)
+        if not manifest.dev_scores["micro"][TYPE]["f1"]:
+            raise InputError(
+                "the trained model finds none of the dev nuggets, so it was not saved; "
+                "label more documents, train for more epochs, or choose a base or pipeline for this language"
+            )
         record = manifest.training | {
-            "base": _without_folders(settings.base),
             "eventnugget": __version__,
             "documents": len(training_set),
             "nuggets": sum(len(document.nuggets or ()) for document in training_set),
@@ -71,6 +76,31 @@ def train(
         replace(manifest, language=language, training=record).write(draft, files)
         _check_output(folder)
     return load(folder)
+
+
+def _fit(
+    documents: list[Document],
+    dev: list[Document],
+    settings: Settings,
+    teacher: Detector | None,
+    unlabelled: list[Document],
+    progress: bool,
+) -> tuple[Manifest, Files]:
+    if isinstance(settings, TransformerSettings):
+        with needs_extra("train"):
+            from eventnugget.detectors.transformer.training.trainer import train_transformer
+
+        return train_transformer(documents, dev, settings, teacher=teacher, unlabelled=unlabelled, progress=progress)
+    with needs_extra("papers"):
+        if isinstance(settings, BilstmSettings):
+            from eventnugget.detectors.bilstm.trainer import train_bilstm
+
+            return train_bilstm(documents, dev, settings, progress=progress)
+        if isinstance(settings, MaxentSettings):
+            from eventnugget.detectors.maxent.trainer import train_maxent
+
+            return train_maxent(documents, dev, settings, progress=progress)
+    raise TypeError("settings must be TransformerSettings, BilstmSettings or MaxentSettings")
 
 
 def _check_output(folder: Path) -> None:
@@ -106,8 +136,3 @@ def _check_split(training_set: list[Document], dev_set: list[Document]) -> None:
     texts = {document.text for document in training_set}
     if shared := sum(document.text in texts for document in dev_set):
         log.warning("%d dev documents are also in the training set, so dev scores will read too high", shared)
-
-
-def _without_folders(base: str) -> str:
-    """A model gets passed on, and should not tell where on its maker's disk the encoder lay."""
-    return Path(base).name if Path(base).exists() else base

@@ -71,7 +71,9 @@ class Job:
             run = partial(journal.run, run)
         with progress("Detecting", show=show_progress) as update:
             # Estimated from the bytes read, because counting the input first could take long.
-            yield from sharding.detect(documents, run, lambda share: update(share * reading.share_read))
+            yield from sharding.detect(
+                documents, self._detector.readable, run, lambda share: update(share * reading.share_read)
+            )
         reading.check_split_was_found()
         reading.report.log()
         if languages.foreign:

@@ -1,14 +1,15 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from eventnugget import training
 from eventnugget.cli.options import SkipBad, with_input_options
+from eventnugget.cli.train_settings import settings_for, with_setting_options
 from eventnugget.detectors import load
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.bilstm.settings import SYSTEMS
 from eventnugget.document import Document
 from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.reader import Inputs
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 @with_input_options
+@with_setting_options
 def train(
     options: ReadOptions,
     paths: Annotated[list[Path], Argument(metavar="TRAIN...", help="Labelled files or folders.")],
@@ -28,17 +30,14 @@ def train(
         Path | None, Option("--dev", metavar="DEV", help="Picks checkpoint and threshold. Default: a tenth of TRAIN.")
     ] = None,
     dev_ids: Annotated[Path | None, Option(metavar="FILE", help="As --ids, for DEV or, without it, TRAIN.")] = None,
-    arch: Annotated[Literal["transformer"], Option(help="The architecture.")] = "transformer",
-    base: Annotated[str, Option(metavar="NAME", help="The pretrained encoder.")] = TrainingSettings.base,
-    epochs: Annotated[int | None, Option(metavar="N", help="Default: 4, or more for a small corpus.")] = None,
-    learning_rate: Annotated[float | None, Option(metavar="RATE", help="Default: by the encoder's width.")] = None,
-    full_layers: Annotated[
-        int | None, Option(metavar="N", help="Layers that process every word; fewer is faster. Default: all but one.")
-    ] = None,
+    arch: Annotated[Literal["transformer", "bilstm", "maxent"], Option(help="The architecture.")] = "transformer",
     teacher: Annotated[str | None, Option(metavar="MODEL", help="A larger model to distil.")] = None,
     unlabelled: Annotated[list[Path] | None, Option(metavar="INPUT", help="Text for the teacher to label.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    system: Annotated[
+        str | None, Option(metavar="NAME", help=f"bilstm: Start from a published system: {', '.join(SYSTEMS)}.")
+    ] = None,
     skip_bad: SkipBad = False,
+    **given: Any,
 ) -> None:
     """Train a model on labelled documents."""
 
@@ -49,10 +48,8 @@ def train(
         report.log()
         return documents
 
-    settings = TrainingSettings(
-        base=base, epochs=epochs, learning_rate=learning_rate, full_layers=full_layers, seed=seed
-    )
-    refuse_overwriting(output, [Path(base), Path(teacher) if teacher else None])
+    settings = settings_for(arch, system, given)
+    refuse_overwriting(output, [*settings.paths().values(), Path(teacher) if teacher else None])
     documents = read(paths, options)
     dev_documents = None
     if dev:

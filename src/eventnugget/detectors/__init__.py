@@ -6,8 +6,8 @@ from pathlib import Path
 import regex
 
 from eventnugget.detectors.detector import Detector
-from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
-from eventnugget.errors import ModelError
+from eventnugget.detectors.manifest import MANIFEST_FILE, REMEDY, Files, Manifest
+from eventnugget.errors import EventNuggetError, InputError, ModelError, needs_extra
 
 __all__ = ["BUNDLED_MODEL", "Detector", "Manifest", "load", "locate"]
 
@@ -18,11 +18,34 @@ def load(model: str | os.PathLike[str] | None = None, *, device: str = "cpu") ->
     """Open the bundled English model, a model folder, or a Hugging Face repository (`owner/name`)."""
     folder = locate(model)
     manifest = Manifest.read(folder)
-    if manifest.architecture != "transformer":
-        raise ModelError(f"{folder}: unknown architecture {manifest.architecture!r}; upgrade eventnugget")
-    from eventnugget.detectors.transformer.detector import TransformerDetector
+    files = manifest.read_files(folder)
+    try:
+        return _open(manifest, files, device)
+    except ModelError as error:
+        raise ModelError(f"{folder}: {error}") from error
+    except EventNuggetError:
+        raise
+    except Exception as error:  # onnxruntime, tokenizers and safetensors raise bare Exceptions
+        raise ModelError(f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); {REMEDY}") from error
 
-    return TransformerDetector.open(folder, manifest, device)
+
+def _open(manifest: Manifest, files: Files, device: str) -> Detector:
+    if manifest.architecture == "transformer":
+        from eventnugget.detectors.transformer.detector import TransformerDetector
+
+        return TransformerDetector(manifest, files, device)
+    if manifest.architecture not in ("bilstm", "maxent"):
+        raise ModelError(f"unknown architecture {manifest.architecture!r}; upgrade eventnugget")
+    if device != "cpu":
+        raise InputError(f"a {manifest.architecture} model runs on the CPU only; use --device cpu")
+    with needs_extra("papers"):
+        if manifest.architecture == "bilstm":
+            from eventnugget.detectors.bilstm.detector import BilstmDetector
+
+            return BilstmDetector(manifest, files)
+        from eventnugget.detectors.maxent.detector import MaxentDetector
+
+        return MaxentDetector(manifest, files)
 
 
 def locate(model: str | os.PathLike[str] | None) -> Path:

@@ -39,6 +39,11 @@ class Detector(ABC):
     def find(self, passage: str, threshold: float) -> list[Nugget]:
         """The nuggets of one passage (see `segmentation.passages`) that score at least `threshold`."""
 
+    @staticmethod
+    def readable(document: Document) -> str:
+        """The text that `find` gets its passages from."""
+        return readable_text(document)
+
     def __call__(
         self,
         document: str | Document,
@@ -65,7 +70,7 @@ class Detector(ABC):
         selection = self.select(types=types, realis=realis, threshold=threshold)
         threads = Threads(partial(self.find_all, selection), workers)
         marked = (self.with_language(_as_document(item, number)) for number, item in enumerate(documents, 1))
-        return sharding.detect(marked, partial(sharding.in_order, threads))
+        return sharding.detect(marked, self.readable, partial(sharding.in_order, threads))
 
     def select(
         self, *, types: Iterable[str] | None, realis: Iterable[str] | None, threshold: float | None

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,10 @@ from eventnugget.errors import ModelError
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "manifest.json"
-_REMEDY = "copy or train the model again"
+REMEDY = "copy or train the model again"
+
+Files = Mapping[str, bytes]
+"""The content of a model's other files, by name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,20 +44,25 @@ class Manifest:
             manifest = cls(**fields)
             if not (0 <= manifest.threshold <= 1 and manifest.types and isinstance(manifest.files, dict)):
                 raise ValueError("its threshold, types or files are not valid")
+            if any(Path(name).name != name for name in manifest.files):
+                raise ValueError("it names a file outside its folder")
         except (ValueError, TypeError, KeyError) as error:
-            raise ModelError(f"{path}: damaged ({error}); {_REMEDY}") from error
+            raise ModelError(f"{path}: damaged ({error}); {REMEDY}") from error
         return manifest
 
-    def read_file(self, folder: Path, name: str) -> bytes:
+    def read_files(self, folder: Path) -> Files:
+        return {name: self._read_file(folder, name) for name in self.files}
+
+    def _read_file(self, folder: Path, name: str) -> bytes:
         path = folder / name
         if not path.is_file():
-            raise ModelError(f"{path}: missing from the model; {_REMEDY}")
+            raise ModelError(f"{path}: missing from the model; {REMEDY}")
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != self.files.get(name):
-            raise ModelError(f"{path}: damaged (it does not match its checksum); {_REMEDY}")
+            raise ModelError(f"{path}: damaged (it does not match its checksum); {REMEDY}")
         return content
 
-    def write(self, folder: Path, files: dict[str, bytes]) -> None:
+    def write(self, folder: Path, files: Files) -> None:
         folder.mkdir(exist_ok=True)
         for name, content in files.items():
             (folder / name).write_bytes(content)

@@ -15,7 +15,6 @@ from typing import Protocol
 
 from eventnugget.document import Document, Nugget, Span
 from eventnugget.errors import InputError
-from eventnugget.markup import readable_text
 from eventnugget.segmentation import passages
 
 Shard = list[str]
@@ -75,7 +74,10 @@ def in_order(workers: Workers, shards: Iterable[Shard]) -> Iterator[Found]:
 
 
 def detect(
-    documents: Iterable[Document], run: Run, on_progress: Callable[[float], None] = lambda share: None
+    documents: Iterable[Document],
+    readable: Callable[[Document], str],
+    run: Run,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> Iterator[Document]:
     """The documents with their nuggets. `on_progress` gets the finished share of the text read so far."""
     under_way: deque[tuple[Document, Span]] = deque()
@@ -85,7 +87,7 @@ def detect(
         nonlocal characters_read
         shard, length = [], 0
         for document in documents:
-            text = readable_text(document)
+            text = readable(document)
             characters_read += len(text)
             for start, end in passages(text):
                 under_way.append((document, (start, end)))

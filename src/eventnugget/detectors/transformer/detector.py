@@ -1,17 +1,14 @@
 """Running an exported transformer with onnxruntime."""
 
-from pathlib import Path
-from typing import Self
-
 import numpy as np
 import onnxruntime
 
 from eventnugget.detectors.detector import Detector
-from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
+from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.transformer.labels import LabelScheme, Predictions
 from eventnugget.detectors.transformer.windows import WindowCutter
 from eventnugget.document import Nugget
-from eventnugget.errors import InputError, ModelError
+from eventnugget.errors import InputError
 
 GRAPH_FILE = "model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
@@ -20,40 +17,14 @@ _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class TransformerDetector(Detector):
-    def __init__(self, manifest: Manifest, graph: bytes, tokenizer_json: str, device: str = "cpu") -> None:
+    def __init__(self, manifest: Manifest, files: Files, device: str = "cpu") -> None:
         super().__init__(manifest)
         self.scheme = LabelScheme(manifest.settings["type_sets"], manifest.realis)
-        self._cutter = WindowCutter(tokenizer_json, manifest.settings["window"])
+        self._cutter = WindowCutter(files[TOKENIZER_FILE].decode(), manifest.settings["window"])
         self._gate = np.array(manifest.settings["gate"], np.float32)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # windows are too small to split; threads take one each
-        options.enable_mem_pattern = False  # shapes change with every window
-        options.log_severity_level = 3
-        # From bytes, not from a path: a graph then cannot name other files to read.
-        self._session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
-
-    @classmethod
-    def open(cls, folder: Path, manifest: Manifest, device: str) -> Self:
-        if device not in _PROVIDERS:
-            raise InputError(f"unknown device {device!r}; choose from {', '.join(_PROVIDERS)}")
-        if _PROVIDERS[device] not in onnxruntime.get_available_providers():
-            raise InputError(
-                "this onnxruntime has no CUDA provider; run pip uninstall onnxruntime && "
-                "pip install onnxruntime-gpu, or use --device cpu"
-            )
-        graph, tokenizer = (manifest.read_file(folder, name) for name in (GRAPH_FILE, TOKENIZER_FILE))
-        try:
-            detector = cls(manifest, graph, tokenizer.decode(), device)
-            if detector._session.get_outputs()[1].shape[1] != detector.scheme.width:
-                raise ValueError("its labels are not those of the network")
-        except Exception as error:  # onnxruntime and tokenizers raise bare Exceptions
-            raise ModelError(
-                f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); copy or train the model again"
-            ) from error
-        # onnxruntime falls back to the CPU when the provider cannot start.
-        if _PROVIDERS[device] not in detector._session.get_providers():
-            raise InputError("CUDA did not start; check the GPU, its driver and cuDNN, or use --device cpu")
-        return detector
+        self._session = _start_session(files[GRAPH_FILE], device)
+        if self._session.get_outputs()[1].shape[1] != self.scheme.width:
+            raise ValueError("its labels are not those of the network")
 
     def find(self, passage: str, threshold: float) -> list[Nugget]:
         return self.scheme.decode(passage, self.predict(passage), threshold)
@@ -75,3 +46,23 @@ class TransformerDetector(Detector):
             candidates.append(passed + window.first_word)
             rows.append(probabilities[row_of_word[passed]])
         return Predictions(word_offsets, np.concatenate(candidates), np.concatenate(rows))
+
+
+def _start_session(graph: bytes, device: str) -> onnxruntime.InferenceSession:
+    if device not in _PROVIDERS:
+        raise InputError(f"unknown device {device!r}; choose from {', '.join(_PROVIDERS)}")
+    if _PROVIDERS[device] not in onnxruntime.get_available_providers():
+        raise InputError(
+            "this onnxruntime has no CUDA provider; run pip uninstall onnxruntime && "
+            "pip install onnxruntime-gpu, or use --device cpu"
+        )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # windows are too small to split; threads take one each
+    options.enable_mem_pattern = False  # shapes change with every window
+    options.log_severity_level = 3
+    # From bytes, not from a path: a graph then cannot name other files to read.
+    session = onnxruntime.InferenceSession(graph, options, providers=[_PROVIDERS[device]])
+    # onnxruntime falls back to the CPU when the provider cannot start.
+    if _PROVIDERS[device] not in session.get_providers():
+        raise InputError("CUDA did not start; check the GPU, its driver and cuDNN, or use --device cpu")
+    return session

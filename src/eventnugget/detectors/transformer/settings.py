@@ -1,40 +1,24 @@
-"""What a user can choose about training. Importable without PyTorch."""
+"""What a user can choose about training a transformer. Importable without PyTorch."""
 
 from dataclasses import dataclass
 
-from eventnugget.errors import InputError
+from eventnugget.detectors.settings import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSettings:
-    base: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A Hugging Face name or a folder: an encoder of the BERT, RoBERTa or XLM-R family."""
-    epochs: int | None = None
-    """By default 4, and more for a corpus so small that 4 would be too few steps to learn from."""
-    learning_rate: float | None = None
-    """By default 2e-4 for an encoder of width 384, and less for a wider one."""
-    batch_pieces: int = 1024
-    window: int = 96
-    """The most pieces that the encoder sees at once."""
-    full_layers: int | None = None
-    """How many layers process every piece; those above refine likely triggers alone. Default: all but one."""
-    frozen_layers: int = 0
-    share_kept: float = 1.0
-    """Below 1, the least useful attention heads and neurons are removed early in training, for speed."""
-    dropout: float = 0.1
-    seed: int = 0
+class TransformerSettings(Settings):
+    architecture = "transformer"
 
-    def __post_init__(self) -> None:
-        least = {
-            "epochs": 1,
-            "learning_rate": 1e-9,
-            "batch_pieces": 1,
-            "window": 16,
-            "full_layers": 1,
-            "share_kept": 0.01,
-            "seed": 0,
-        }
-        for name, minimum in least.items():
-            value = getattr(self, name)
-            if value is not None and not value >= minimum:
-                raise InputError(f"{name.replace('_', ' ')} is {value}; give at least {minimum}")
+    base: str = setting(
+        "sentence-transformers/all-MiniLM-L6-v2", "The pretrained encoder: a Hugging Face name or a folder.", path=True
+    )
+    epochs: int | None = setting(None, "Default: 4, or more for a small corpus.", least=1)
+    learning_rate: float | None = setting(None, "Default: by the encoder's width.", least=1e-9)
+    batch_pieces: int = setting(1024, "Word pieces in one step.", least=1)
+    window: int = setting(96, "The most pieces that the encoder sees at once.", least=16)
+    full_layers: int | None = setting(
+        None, "Layers that process every word; fewer is faster. Default: all but one.", least=1
+    )
+    frozen_layers: int = setting(0, "Lower layers that are not trained.", least=0)
+    share_kept: float = setting(1.0, "Below 1, attention heads and neurons are pruned, for speed.", least=0.01, most=1)
+    dropout: float = setting(0.1, "The share of activations dropped in training.", least=0, most=0.9)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.examples import Example
 from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Layer, Network
 from eventnugget.detectors.transformer.training.pruning import Pruner
@@ -26,7 +26,7 @@ _EVENTLESS_UNLABELLED_SHARE = 0.25
 
 
 def plan_epochs(
-    labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TrainingSettings
+    labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TransformerSettings
 ) -> list[list[Batch]]:
     """The batches of each epoch: all labelled windows, and as many unlabelled ones, taken in turn."""
     chance = random.Random(settings.seed)
@@ -57,7 +57,7 @@ def _batches(examples: list[Example], pieces: int, chance: random.Random) -> lis
 
 
 class Fitter:
-    def __init__(self, network: Network, settings: TrainingSettings, steps: int) -> None:
+    def __init__(self, network: Network, settings: TransformerSettings, steps: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.learning_rate = settings.learning_rate or min(2e-4, 2e-4 * (384 / network.width) ** 1.3)
         self._network = network.to(self.device).train()

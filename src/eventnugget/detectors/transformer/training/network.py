@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from eventnugget.detectors.transformer.labels import LabelScheme
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.errors import InputError
 
 GATE_LOGIT = math.log(0.01 / 0.99)
@@ -69,7 +69,7 @@ class Layer(nn.Module):
 class Network(nn.Module):
     membership: Tensor
 
-    def __init__(self, encoder: Any, scheme: LabelScheme, settings: TrainingSettings) -> None:
+    def __init__(self, encoder: Any, scheme: LabelScheme, settings: TransformerSettings) -> None:
         super().__init__()
         config, embeddings = encoder.config, encoder.embeddings
         self.width: int = config.hidden_size

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import replace
 from statistics import fmean
 
 import torch
@@ -15,7 +15,7 @@ from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.sharding import available_cores
 from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
 from eventnugget.detectors.transformer.labels import LabelScheme
-from eventnugget.detectors.transformer.settings import TrainingSettings
+from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker, label_scheme
 from eventnugget.detectors.transformer.training.export import export
 from eventnugget.detectors.transformer.training.fitting import Fitter, plan_epochs
@@ -34,7 +34,7 @@ _MOST_EVALUATIONS = 10
 def train_transformer(
     train: Sequence[Document],
     dev: Sequence[Document],
-    settings: TrainingSettings,
+    settings: TransformerSettings,
     *,
     teacher: Detector | None,
     unlabelled: Sequence[Document],
@@ -56,33 +56,28 @@ def train_transformer(
 
     used = replace(settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower))
     untuned = Manifest(
-        architecture="transformer",
+        architecture=settings.architecture,
         language=None,
         types=scheme.types,
         realis=[str(value) for value in scheme.realis_values],
         threshold=0.5,
         settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT},
     )
-    best_quality, best_manifest, best_graph = -1.0, untuned, b""
+    best_quality, best_manifest, best_files = -1.0, untuned, {}
     for number, batches in enumerate(epochs, 1):
         name = f"Epoch {number} of {len(epochs)}"
         loss = fmean(tracked(fitter.run(batches), name, len(batches), show=progress))
         if not fitter.has_final_shape or (len(epochs) - number) % math.ceil(len(epochs) / _MOST_EVALUATIONS):
             continue
-        graph = export(network)
-        threshold, scores = best_threshold(TransformerDetector(untuned, graph, tokenizer), dev)
+        files = {GRAPH_FILE: export(network), TOKENIZER_FILE: tokenizer.encode()}
+        threshold, scores = best_threshold(TransformerDetector(untuned, files), dev)
         f1 = ", ".join(f"{c} {scores.micro[c].f1 or 0:.1f}" for c in scores.combinations)
         log.info("%s: loss %.4f; dev F1 at threshold %.2f: %s", name, loss, threshold, f1)
         if quality(scores) >= best_quality:
-            training = {**asdict(used), "chosen_epoch": number, "device": fitter.device.type}
+            training = {**used.record(), "chosen_epoch": number, "device": fitter.device.type}
             best_manifest = replace(untuned, threshold=threshold, training=training, dev_scores=scores.to_json())
-            best_quality, best_graph = quality(scores), graph
-    if not best_quality:
-        raise InputError(
-            "the trained model finds none of the dev nuggets, so it was not saved; "
-            "label more documents, train for more epochs, or choose a base for this language"
-        )
-    return best_manifest, {GRAPH_FILE: best_graph, TOKENIZER_FILE: tokenizer.encode()}
+            best_quality, best_files = quality(scores), files
+    return best_manifest, best_files
 
 
 def _fitting_teacher(teacher: Detector | None, scheme: LabelScheme) -> TransformerDetector | None:

@@ -1,0 +1,97 @@
+"""What the training experiments share: the corpora's splits, and results that outlive an interruption."""
+
+import argparse
+import json
+import logging
+import random
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import eventnugget
+from eventnugget import Document, atomic
+from eventnugget.detectors.settings import Settings
+from eventnugget.ontology import TAC_2016_TYPES
+
+Row = dict[str, Any]
+
+_TUNING_DOCUMENTS = 200
+
+
+class Splits(NamedTuple):
+    train: list[Document]
+    tuning: list[Document]
+    """Picks the epoch."""
+    reported: list[Document]
+
+
+def experiment_parser(description: str | None) -> argparse.ArgumentParser:
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("eventnugget").setLevel(logging.INFO)
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds corpora/ and lexicons/")
+    parser.add_argument("work", type=Path, help="keeps models and finished rows; run again to go on")
+    return parser
+
+
+def tac_open(data: Path) -> Splits:
+    """It has no test split. So dev is reported, and documents held out of train pick the epoch."""
+    train, dev = (list(eventnugget.read(data / "corpora" / "tac-open" / f"{name}.jsonl")) for name in ("train", "dev"))
+    random.Random(0).shuffle(train)
+    return Splits(train[_TUNING_DOCUMENTS:], train[:_TUNING_DOCUMENTS], dev)
+
+
+def casie(data: Path) -> Splits:
+    folder = data / "corpora" / "casie"
+    ids = (folder / "splits" / "split1" / f"{name}.txt" for name in ("train", "dev", "test"))
+    return Splits(*(list(eventnugget.read(folder / "annotation", format="casie", ids=path)) for path in ids))
+
+
+class Results:
+    """One JSON file a row. Its name must hold everything that the row depends on."""
+
+    def __init__(self, work: Path) -> None:
+        self._work = work
+
+    def row(self, name: str, compute: Callable[[], Row]) -> Row:
+        path = self._work / f"{name}.json"
+        if not path.exists():
+            logging.getLogger("eventnugget").info("== %s", name)
+            started = time.perf_counter()
+            row = compute() | {"seconds": time.perf_counter() - started}
+            with atomic.replacing(path) as draft:
+                draft.write_text(json.dumps(row))
+        return json.loads(path.read_text())
+
+    def end_to_end(self, name: str, splits: Splits, settings: Settings) -> Row:
+        """Micro scores on the reported split, by metric."""
+
+        def compute() -> Row:
+            found = list(self.model(name, splits, settings).pipe(splits.reported))
+            metrics = {"overlap": {}, "exact": {"exact": True}, "tac2016": {"types": TAC_2016_TYPES}}
+            return {key: eventnugget.score(splits.reported, found, **rules).micro for key, rules in metrics.items()}
+
+        return self.row(name, compute)
+
+    def model(self, name: str, splits: Splits, settings: Settings) -> eventnugget.Detector:
+        if (folder := self._work / name).exists():
+            return eventnugget.load(folder)
+        return eventnugget.train(splits.train, folder, dev=splits.tuning, settings=settings, progress=True)
+
+
+def print_table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
+    for row in rows:
+        print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+
+
+def print_end_to_end(title: str, rows: dict[str, dict[str, list[float]]]) -> None:
+    print_table(
+        title,
+        ["System", "Plain F1", "Type P", "Type R", "Type F1", "Realis F1", "Type + realis F1"],
+        (
+            [name, m["plain"][2], *m["mention_type"], m["realis_status"][2], m["mention_type+realis_status"][2]]
+            for name, m in rows.items()
+        ),
+    )

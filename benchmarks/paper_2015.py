@@ -1,0 +1,67 @@
+"""The experiments of Wei, Korostil and Hachey (2015), on tac-open and CASIE."""
+
+from collections import Counter
+from dataclasses import replace
+
+from common import print_hardware
+from experiments import Results, Splits, casie, experiment_parser, print_end_to_end, print_table, tac_open
+
+from eventnugget import Document, MaxentSettings
+from eventnugget.detectors.maxent.settings import FEATURE_SETS
+from eventnugget.detectors.papers.gold import labelled_sentences
+from eventnugget.detectors.papers.parse_cache import caching_parser
+from eventnugget.markup import readable_text
+
+
+def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:
+    """Section 2.1: how often training shows each reported trigger token, lower-cased, as a trigger."""
+
+    def trigger_tokens(documents: list[Document]) -> list[str]:
+        with caching_parser(settings.pipeline, settings.parse_cache) as parser:
+            sentences = labelled_sentences(documents, parser, readable_text)
+        return [
+            tokens[position].text.lower()
+            for tokens, events in sentences
+            for position in {position for event in events for position in event.tokens}
+        ]
+
+    seen = Counter(trigger_tokens(splits.train))
+    counts = [seen[token] for token in trigger_tokens(splits.reported)]
+    return {"tokens": len(counts), "unseen": counts.count(0), "rare": counts.count(1) + counts.count(2)}
+
+
+def main() -> None:
+    parser = experiment_parser(__doc__)
+    parser.add_argument("--pipeline", default="en_core_web_lg")
+    arguments = parser.parse_args()
+    print_hardware()
+    results, lexicons = Results(arguments.work / arguments.pipeline), arguments.data / "lexicons"
+    corpora = {"tac-open": tac_open(arguments.data), "casie": casie(arguments.data)}
+    best = MaxentSettings(
+        pipeline=arguments.pipeline,
+        parse_cache=str(arguments.work),
+        brown=str(lexicons / "brown-3200.tsv"),
+        nomlex=str(lexicons / "nomlex-2001.txt"),
+    )
+
+    def run(corpus: str = "tac-open", metric: str = "overlap", **changes: object) -> dict[str, list[float]]:
+        settings = replace(best, **changes)
+        name = f"maxent-{corpus}-{'+'.join(settings.feature_sets)}-{settings.negative_share}-{settings.tags}"
+        return results.end_to_end(name, corpora[corpus], settings)[metric]
+
+    cumulative = [tuple(FEATURE_SETS)[:count] for count in range(1, 5)]
+    print_end_to_end("Table 2: tac-open dev", {"+".join(sets): run(features=sets) for sets in cumulative})
+    print_end_to_end("Tags: tac-open dev", {tags: run(tags=tags) for tags in ("BIO1", "BIO2")})
+    print_end_to_end("CASIE split1 test", {metric: run("casie", metric) for metric in ("overlap", "exact")})
+    shares = (0.05, 0.1, 0.15, 1.0)
+    print_end_to_end("Tables 3 and 4: tac-open dev", {f"{share:.0%}": run(negative_share=share) for share in shares})
+
+    def unseen(corpus: str) -> list[object]:
+        row = results.row(f"unseen-{corpus}", lambda: unseen_triggers(corpora[corpus], best))
+        return [corpus, row["tokens"], *(f"{row[key]} ({row[key] / row['tokens']:.1%})" for key in ("unseen", "rare"))]
+
+    print_table("Section 2.1", ["Corpus", "Trigger tokens", "Unseen", "Seen once or twice"], map(unseen, corpora))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""The experiments of Mihaylov and Frank (2016), on tac-open and CASIE."""
+
+import argparse
+from dataclasses import replace
+from functools import cached_property
+
+from common import print_hardware
+from experiments import Results, Row, Splits, casie, experiment_parser, print_end_to_end, print_table, tac_open
+
+from eventnugget import BilstmSettings, Document
+from eventnugget.detectors.bilstm.classifier_training import class_averaged_scores
+from eventnugget.detectors.bilstm.detector import BilstmDetector
+from eventnugget.detectors.bilstm.tagger_training import train_tagger, trigger_scores
+from eventnugget.detectors.bilstm.vectors import load_vectors
+from eventnugget.detectors.papers.gold import LabelledSentence, keeping, labelled_sentences
+from eventnugget.detectors.papers.parse_cache import caching_parser
+from eventnugget.ontology import TAC_2016_TYPES
+
+ALL = "word pos dep dt"
+# Inputs and short-cuts, in the paper's order.
+TABLE_3 = [
+    *(("word", shortcuts) for shortcuts in ("", "word", "dep", "dt", "pos", "word dep", "word dt", "word pos")),
+    *((inputs, shortcuts) for shortcuts in ("", "word") for inputs in ("word dep", "word dt", "word pos")),
+    (ALL, ALL),
+    ("word", ALL),
+    ("word pos dep", "word"),
+    (ALL, "word"),
+]
+SCORES = ["P", "R", "F1"]
+
+
+def parsed(documents: list[Document], settings: BilstmSettings) -> list[LabelledSentence]:
+    with caching_parser(settings.pipeline, settings.parse_cache) as parser:
+        return labelled_sentences(documents, parser, BilstmDetector.readable)
+
+
+def of_18_types(sentences: list[LabelledSentence]) -> list[LabelledSentence]:
+    return keeping(lambda event: event.type in TAC_2016_TYPES, sentences)
+
+
+class TriggerGrid:
+    """The trigger module alone, as after the paper's submission: 18 types, and no multi-word trigger in training."""
+
+    def __init__(self, results: Results, splits: Splits, settings: BilstmSettings) -> None:
+        self._results, self._splits, self._settings = results, splits, settings
+
+    @cached_property
+    def _sentences(self) -> list[list[LabelledSentence]]:
+        train, tuning, reported = (of_18_types(parsed(documents, self._settings)) for documents in self._splits)
+        return [keeping(lambda event: len(event.tokens) == 1, train), tuning, reported]
+
+    def scores(self, inputs: str, shortcuts: str, seed: int = 0, vectors: str | None = None) -> list[float]:
+        settings = replace(
+            self._settings, inputs=tuple(inputs.split()), shortcuts=tuple(shortcuts.split()), seed=seed, vectors=vectors
+        )
+
+        def compute() -> Row:
+            train, tuning, reported = self._sentences
+            words = {token.text for sentence in train for token in sentence.tokens}
+            tagger, epoch, _ = train_tagger(train, tuning, load_vectors(settings, words), settings)
+            return {"scores": trigger_scores(tagger, reported), "epoch": epoch}
+
+        parts = ["triggers", len(self._splits.train), settings.epochs, inputs, shortcuts, seed, vectors]
+        row = self._results.row("-".join(map(str, parts)).replace(" ", "+"), compute)
+        return [*row["scores"], row["epoch"]]
+
+
+def table_3(results: Results, splits: Splits, settings: BilstmSettings) -> None:
+    grid, columns = TriggerGrid(results, splits, settings), [*SCORES, "Epoch"]
+    words = sum(len(document.text.split()) for document in splits.train)
+    print(f"\nTriggers: {len(splits.train)} documents of train ({words:,} words), up to {settings.epochs} epochs")
+    seeds = (
+        [shortcuts or "none", seed, *grid.scores("word", shortcuts, seed)]
+        for _, shortcuts in TABLE_3[:2]
+        for seed in range(3)
+    )
+    print_table("Seeds", ["Short-cut", "Seed", *columns], seeds)
+    vectors = ([name or "pretrained", *grid.scores("word", "word", vectors=name)] for name in (None, "random"))
+    print_table("Vectors", ["Start", *columns], vectors)
+    rows = ([inputs, shortcuts or "none", *grid.scores(inputs, shortcuts)] for inputs, shortcuts in TABLE_3)
+    print_table("Table 3: tac-open dev", ["Input", "Short-cut", *columns], rows)
+
+
+def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> None:
+    shared = {"pipeline": default.pipeline, "parse_cache": default.parse_cache, "epochs": default.epochs}
+    systems = {
+        "default": default,
+        # Without retraining: the held-out documents would add a twenty-fifth to the data, and double the time.
+        "post-submission": BilstmSettings.published("post-submission", retrain=False, **shared),
+        "submission1": BilstmSettings.published("submission1", **shared),
+    }
+    names = {system: f"bilstm-tac-open-{system}-{default.epochs}" for system in systems}
+    rows = {system: results.end_to_end(names[system], splits, settings) for system, settings in systems.items()}
+    print_end_to_end("tac-open dev, 38 types", {"default": rows["default"]["overlap"]})
+    print_end_to_end("Tables 4 and 8: tac-open dev, 18 types", {system: row["tac2016"] for system, row in rows.items()})
+
+    def on_gold_triggers(system: str) -> Row:
+        model, gold = results.model(names[system], splits, systems[system]), parsed(splits.reported, default)
+        gold = gold if system == "default" else of_18_types(gold)
+        classifiers = {"type": model.type_classifier, "realis": model.realis_classifier}
+        return {name: class_averaged_scores(name, classifier, gold) for name, classifier in classifiers.items()}
+
+    setups = {
+        title: results.row(f"{names[system]}-gold", lambda system=system: on_gold_triggers(system))
+        for title, system in (("38 types", "default"), ("18 types", "post-submission"))
+    }
+    figures = ([f"{name}, {title}", *row[name]] for name in ("type", "realis") for title, row in setups.items())
+    print_table("Tables 5 and 6: gold triggers of tac-open dev, mean over classes", ["Module", *SCORES], figures)
+
+
+def arguments() -> argparse.Namespace:
+    parser = experiment_parser(__doc__)
+    parser.add_argument("--pipeline", default="en_core_web_lg")
+    parser.add_argument("--grid-documents", type=int, default=1000, help="how much of train table 3 uses")
+    parser.add_argument("--epochs", type=int, default=4, help="the most; the paper tried 10, and found 2 best")
+    parser.add_argument("--only", choices=["triggers", "end-to-end", "casie"])
+    return parser.parse_args()
+
+
+def main() -> None:
+    chosen = arguments()
+    print_hardware()
+    results, splits = Results(chosen.work / chosen.pipeline), tac_open(chosen.data)
+    settings = BilstmSettings(pipeline=chosen.pipeline, parse_cache=str(chosen.work), epochs=chosen.epochs)
+    if chosen.only in (None, "end-to-end"):
+        tables_4_to_8(results, splits, settings)
+    if chosen.only in (None, "casie"):
+        row = results.end_to_end(f"bilstm-casie-{settings.epochs}", casie(chosen.data), settings)
+        print_end_to_end("CASIE split1 test", {metric: row[metric] for metric in ("overlap", "exact")})
+    if chosen.only in (None, "triggers"):
+        table_3(results, splits._replace(train=splits.train[: chosen.grid_documents]), settings)
+
+
+if __name__ == "__main__":
+    main()

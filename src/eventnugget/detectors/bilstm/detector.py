@@ -1,0 +1,33 @@
+"""The three modules in a row."""
+
+from collections.abc import Iterator
+
+from eventnugget.detectors.bilstm.classifier import Classifier
+from eventnugget.detectors.bilstm.tagger import Tagger
+from eventnugget.detectors.bilstm.vectors import WordVectors
+from eventnugget.detectors.manifest import Files, Manifest
+from eventnugget.detectors.papers.detector import ParsingDetector, Prediction, Trigger
+from eventnugget.detectors.papers.parsing import Parser, Sentence, load_pipeline
+from eventnugget.document import Document
+from eventnugget.markup import readable_text
+
+
+class BilstmDetector(ParsingDetector):
+    def __init__(self, manifest: Manifest, files: Files, parser: Parser | None = None) -> None:
+        super().__init__(manifest, parser or load_pipeline(manifest.settings["pipeline"]))
+        self.vectors = WordVectors.from_files(files)
+        self.tagger = Tagger.from_files(files)
+        self.type_classifier = Classifier.from_files(files, "type", self.vectors)
+        self.realis_classifier = Classifier.from_files(files, "realis", self.vectors) if manifest.realis else None
+
+    @staticmethod
+    def readable(document: Document) -> str:
+        return readable_text(document, placeholders=True)
+
+    def predict(self, sentences: list[Sentence]) -> Iterator[Prediction]:
+        for sentence, found in zip(sentences, self.tagger.triggers(sentences), strict=True):
+            for tokens, trigger_probability in found:
+                trigger = Trigger(sentence, tokens)
+                ((name, type_probability),) = self.type_classifier.predict([trigger])
+                realis = self.realis_classifier.predict([trigger])[0][0] if self.realis_classifier else None
+                yield Prediction(trigger, name, realis, trigger_probability * type_probability)

@@ -1,0 +1,139 @@
+"""From labelled documents to the files of a BiLSTM model."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eventnugget.detectors import load
+from eventnugget.detectors.bilstm.classifier import Classifier
+from eventnugget.detectors.bilstm.classifier_training import class_averaged_scores, train_classifier
+from eventnugget.detectors.bilstm.detector import BilstmDetector
+from eventnugget.detectors.bilstm.settings import BilstmSettings
+from eventnugget.detectors.bilstm.tagger import Tagger
+from eventnugget.detectors.bilstm.tagger_training import epochs, train_tagger, trigger_scores
+from eventnugget.detectors.bilstm.vectors import WordVectors, load_vectors
+from eventnugget.detectors.manifest import Manifest
+from eventnugget.detectors.papers.gold import Event, LabelledSentence, keeping, labelled_sentences
+from eventnugget.detectors.papers.parse_cache import caching_parser
+from eventnugget.document import Document
+from eventnugget.errors import InputError
+from eventnugget.ontology import TAC_2016_TYPES
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Modules:
+    tagger: Tagger
+    classifiers: dict[str, Classifier]
+    """By attribute. A corpus with no realis gives no module for it."""
+
+    def files(self) -> dict[str, bytes]:
+        files = self.tagger.files() | self.classifiers["type"].vectors.files()
+        for attribute, classifier in self.classifiers.items():
+            files |= classifier.files(attribute)
+        return files
+
+
+def train_bilstm(
+    train: Sequence[Document], dev: Sequence[Document], settings: BilstmSettings, *, progress: bool
+) -> tuple[Manifest, dict[str, bytes]]:
+    reused = _reused(settings)
+    with caching_parser(settings.pipeline, settings.parse_cache) as parser:
+        sentences = labelled_sentences(train, parser, BilstmDetector.readable, progress=progress)
+        dev_sentences = labelled_sentences(dev, parser, BilstmDetector.readable, name="dev", progress=progress)
+        words = {token.text for sentence in sentences for token in sentence.tokens}
+        vectors = reused.vectors if reused else load_vectors(settings, words)
+        gold = _of_trained_types(dev_sentences, settings, "dev")
+
+        if reused and "triggers" not in settings.modules:
+            tagger, best_epoch = reused.tagger, None
+        else:
+            tagger, best_epoch, _ = train_tagger(
+                _for_tagger(sentences, settings), gold, vectors, settings, progress=progress
+            )
+        modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
+        record = settings.record() | {"chosen_epoch": best_epoch, "module_scores": _module_scores(modules, gold)}
+        scored_types = TAC_2016_TYPES if "tac2016" in (settings.train_types, settings.output_types) else None
+        manifest = BilstmDetector(_manifest(modules, settings), modules.files(), parser).scored(
+            dev, scored_types, **record
+        )
+
+    if settings.retrain:
+        log.info("Training again on train + dev. The dev scores stay those of the model that had not seen dev")
+        sentences += dev_sentences
+        if best_epoch:
+            shorter = replace(settings, epochs=best_epoch)
+            (tagger,) = deque(epochs(_for_tagger(sentences, settings), vectors, shorter, progress=progress), maxlen=1)
+        modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
+        manifest = replace(_manifest(modules, settings), training=manifest.training, dev_scores=manifest.dev_scores)
+    return manifest, modules.files()
+
+
+def _reused(settings: BilstmSettings) -> BilstmDetector | None:
+    if not settings.reuse:
+        return None
+    model = load(settings.reuse)
+    if not isinstance(model, BilstmDetector):
+        raise InputError(f"{settings.reuse}: a {model.manifest.architecture} model; --reuse takes a bilstm model")
+    if (pipeline := model.manifest.settings["pipeline"]) != settings.pipeline:
+        raise InputError(f"{settings.reuse}: was trained with another pipeline; add --pipeline {pipeline}")
+    return model
+
+
+def _only(wanted: Callable[[Event], bool], sentences: list[LabelledSentence], others: str) -> list[LabelledSentence]:
+    kept = keeping(wanted, sentences)
+    if not any(sentence.events for sentence in kept):
+        raise InputError(f"all {others}; train without the setting that leaves them out")
+    if dropped := sum(len(before.events) - len(after.events) for before, after in zip(sentences, kept, strict=True)):
+        log.warning("%d %s, and are left out as asked", dropped, others)
+    return kept
+
+
+def _of_trained_types(sentences: list[LabelledSentence], settings: BilstmSettings, name: str) -> list[LabelledSentence]:
+    if settings.train_types == "all":
+        return sentences
+    return _only(lambda event: event.type in TAC_2016_TYPES, sentences, f"{name} nuggets are outside the 18 types")
+
+
+def _for_tagger(sentences: list[LabelledSentence], settings: BilstmSettings) -> list[LabelledSentence]:
+    typed = _of_trained_types(sentences, settings, "trigger-training")
+    if settings.multi_word:
+        return typed
+    return _only(lambda event: len(event.tokens) == 1, typed, "trigger-training nuggets have several words")
+
+
+def _classifiers(
+    sentences: list[LabelledSentence], vectors: WordVectors, settings: BilstmSettings, reused: BilstmDetector | None
+) -> dict[str, Classifier]:
+    found = {"type": reused.type_classifier, "realis": reused.realis_classifier} if reused else {}
+    if "type" in settings.modules:
+        typed = _of_trained_types(sentences, settings, "type-training")
+        found["type"] = train_classifier("type", typed, vectors, settings)
+    if "realis" in settings.modules:  # from triggers of every type, also in the paper's 18-type setup
+        found["realis"] = train_classifier("realis", sentences, vectors, settings)
+    return {attribute: classifier for attribute, classifier in found.items() if classifier}
+
+
+def _module_scores(modules: _Modules, gold: list[LabelledSentence]) -> dict[str, Any]:
+    scores = {"triggers": trigger_scores(modules.tagger, gold)}
+    scores |= {name: class_averaged_scores(name, classifier, gold) for name, classifier in modules.classifiers.items()}
+    log.info(
+        "Each module alone, dev F1 (type and realis on gold triggers, averaged over classes): %s",
+        ", ".join(f"{name} {figures.f1 or 0:.1f}" for name, figures in scores.items()),
+    )
+    return {name: figures._asdict() for name, figures in scores.items()}
+
+
+def _manifest(modules: _Modules, settings: BilstmSettings) -> Manifest:
+    classes = {attribute: classifier.model.classes for attribute, classifier in modules.classifiers.items()}
+    return Manifest(
+        architecture=settings.architecture,
+        language=None,
+        types=[name for name in classes["type"] if settings.output_types == "all" or name in TAC_2016_TYPES],
+        realis=classes.get("realis", []),
+        threshold=0,
+        settings={"pipeline": settings.pipeline},
+    )

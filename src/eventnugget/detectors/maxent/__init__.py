@@ -1,0 +1,1 @@
+"""Wei, Korostil and Hachey (2015): maximum-entropy classifiers over lexical and syntactic features."""

@@ -1,0 +1,50 @@
+"""What the published systems do alike at detection time."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from eventnugget.detectors.detector import Detector
+from eventnugget.detectors.manifest import Manifest
+from eventnugget.detectors.papers.parsing import Parser, Sentence
+from eventnugget.document import Document, Nugget, Realis
+from eventnugget.scoring import score
+
+
+class Trigger(NamedTuple):
+    sentence: Sentence
+    tokens: range
+
+
+class Prediction(NamedTuple):
+    trigger: Trigger
+    type: str
+    realis: str | None
+    score: float
+
+
+class ParsingDetector(Detector):
+    """The papers take each classifier's best class and have no threshold, so a model's own is 0."""
+
+    def __init__(self, manifest: Manifest, parser: Parser) -> None:
+        super().__init__(manifest)
+        self._parser = parser
+
+    @abstractmethod
+    def predict(self, sentences: list[Sentence]) -> Iterable[Prediction]: ...
+
+    def find(self, passage: str, threshold: float) -> list[Nugget]:
+        nuggets = []
+        for (sentence, tokens), name, realis, probability in self.predict(self._parser(passage)):
+            start, end, rounded = sentence[tokens[0]].start, sentence[tokens[-1]].end, round(probability, 4)
+            if rounded >= threshold and name in self.manifest.types:
+                nuggets.append(
+                    Nugget(start, end, passage[start:end], name, Realis(realis) if realis else None, rounded)
+                )
+        return nuggets
+
+    def scored(self, dev: Iterable[Document], types: Iterable[str] | None = None, **training: Any) -> Manifest:
+        """The manifest, with this model's scores on `dev` and a record of its training."""
+        gold = list(dev)
+        return replace(self.manifest, dev_scores=score(gold, self.pipe(gold), types=types).to_json(), training=training)
