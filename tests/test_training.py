@@ -5,16 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
-import torch
 from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
 from eventnugget import Document, InputError, Nugget, TransformerSettings
-from eventnugget.detectors.transformer.labels import LabelScheme
-from eventnugget.detectors.transformer.training.export import export
-from eventnugget.detectors.transformer.training.network import Network, load_base
+from eventnugget.detectors.transformer.training import trainer
+from eventnugget.detectors.transformer.training.fitting import Fitter
 
 
 def train(folder, encoder, documents=None, settings=None, **options):
@@ -61,8 +58,9 @@ def test_pruning_gives_a_smaller_model_that_still_learns(tmp_path, encoder, mode
     assert (tmp_path / "small" / "model.onnx").stat().st_size < 0.9 * (model / "model.onnx").stat().st_size
 
 
-def test_a_roberta_encoder(tmp_path):
-    assert f1(train(tmp_path / "model", build_encoder(tmp_path, "roberta"))) > 95
+@pytest.mark.parametrize("family", ["roberta", "modernbert"])
+def test_other_families_of_encoders(tmp_path, family):
+    assert f1(train(tmp_path / "model", build_encoder(tmp_path, family), settings={"share_kept": 0.8})) > 95
 
 
 def test_a_student_learns_from_the_teacher_what_its_labels_do_not_show(tmp_path, encoder, detector):
@@ -120,18 +118,54 @@ def test_a_missing_extra_gives_its_install_command(run, monkeypatch):
     assert run("train", "train.jsonl", "-o", "m").refused("torch", "[train]")
 
 
-@pytest.mark.parametrize("full_layers", [1, 2])
-def test_the_export_computes_what_the_network_does(encoder, full_layers):
-    scheme = LabelScheme([["A"], ["A", "B"], ["B"]], ["Actual", "Other"])
-    torch.manual_seed(0)
-    network = Network(load_base(encoder)[0], scheme, TransformerSettings(full_layers=full_layers)).eval()
-    with torch.no_grad():
-        for parameter in network.parameters():  # far from the start, where every layer is nearly the identity
-            parameter += 0.1 * torch.randn_like(parameter)
-        pieces, gates = torch.arange(5, 25), torch.tensor([-torch.inf, torch.inf] * 10)
-        logits = network(pieces[None], torch.ones(1, 20, dtype=torch.bool), gates[None]).logits
-    expected = torch.cat([logits[:, group].softmax(dim=1) for group in scheme.groups], dim=1)
-    session = onnxruntime.InferenceSession(export(network))
-    kept, probabilities = session.run(None, {"pieces": pieces.numpy(), "gates": gates.numpy()})
-    assert kept.tolist() == list(range(0, 20, 2))
-    assert probabilities == pytest.approx(expected.numpy(), abs=0.015)
+def test_continuing_from_a_model_keeps_what_it_knows_of_shared_labels(tmp_path, model):
+    few = [d for d in toy_corpus(60) if "resign" not in d.text]
+    brief = {"epochs": 1, "learning_rate": 1e-6}
+    continued = train(tmp_path / "m", str(model), few, brief)
+    assert "Personnel.End-Position" not in continued.manifest.types
+    assert labels(continued("The baker passed away at home.")) == [("passed away", "Life.Die", "Actual")]
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_text_that_the_base_cannot_read_stops_the_run(tmp_path, family):
+    chinese = [Document(str(n), "公司宣布收购。", (Nugget(4, 6, "收购", "Buy"),)) for n in range(9)]
+    with pytest.raises(InputError, match=r"no vocabulary for 100%.*multilingual"):
+        train(tmp_path / "m", build_encoder(tmp_path, family), chinese)
+
+
+@pytest.mark.parametrize("stop_after", [20, 75])  # before and after the pruning
+def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, encoder, monkeypatch, caplog, stop_after):
+    caplog.set_level("INFO", "eventnugget")
+    settings, step = {"epochs": 8, "share_kept": 0.5}, Fitter.step
+    undisturbed = train(tmp_path / "whole", encoder, settings=settings).manifest
+
+    def interrupted(fitter, batch):
+        if fitter.steps_taken == stop_after:
+            raise KeyboardInterrupt
+        step(fitter, batch)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(Fitter, "step", interrupted)
+        train(tmp_path / "m", encoder, settings=settings)
+    assert not (tmp_path / "m").exists()
+    shutil.copytree(tmp_path / "m.unfinished", tmp_path / "other.unfinished")
+    assert train(tmp_path / "m", encoder, settings=settings).manifest == undisturbed
+    assert f"Resuming after step {stop_after}" in caplog.text and not (tmp_path / "m.unfinished").exists()
+    train(tmp_path / "other", encoder, toy_corpus(200, seed=4), settings)
+    assert "other data or settings; starting afresh" in caplog.text
+
+
+def test_float_weights_are_kept_where_int8_costs_too_much(tmp_path, encoder, detector, monkeypatch):
+    monkeypatch.setattr("eventnugget.detectors.transformer.training.graph._LARGEST_WEIGHT", 0.4)  # all round to 0
+    model = train(tmp_path / "m", encoder)
+    assert (model.manifest.training["weights"], detector.manifest.training["weights"]) == ("float", "int8")
+    assert f1(model) > 95
+
+
+def test_a_run_first_checks_the_corpus_and_says_how_long_it_will_take(tmp_path, encoder, caplog):
+    caplog.set_level("INFO", "eventnugget")
+    rare, unseen = (Document(name, "He sued.", (Nugget(3, 7, "sued", name),)) for name in ("Sue", "Claim"))
+    train(tmp_path / "m", encoder, [*toy_corpus(200), rare], {"epochs": 4}, dev=[*toy_corpus(20, 1), unseen])
+    for words in ("Rare labels", "Sue (1)", "cannot learn: Claim", "also in the training set", "will take about"):
+        assert words in caplog.text

@@ -55,6 +55,9 @@ def build_encoder(folder, family):
         learner.train_from_iterator([" " + t for t in texts], 400, special_tokens=special, show_progress=False)
         learner.save_model(str(folder))
         tokenizer = transformers.RobertaTokenizer.from_pretrained(folder)
+    special_ids = {
+        f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos", "cls", "sep")
+    }
     config = transformers.AutoConfig.for_model(
         family,
         vocab_size=len(tokenizer),
@@ -63,6 +66,7 @@ def build_encoder(folder, family):
         num_attention_heads=2,
         intermediate_size=64,
         max_position_embeddings=128,
+        **({"local_attention": 8, **special_ids} if family == "modernbert" else {}),
     )
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(folder)

@@ -1,15 +1,20 @@
 """Progress on standard error: a bar on a terminal, and a line now and then in a log file."""
 
+import logging
+import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
+log = logging.getLogger(__name__)
+
 Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_LINES = 60
+_ITEMS_TO_ESTIMATE_FROM = 10
 
 
 @contextmanager
@@ -42,3 +47,14 @@ def tracked(items: Iterable[Item], description: str, total: int, *, show: bool) 
         for done, item in enumerate(items, 1):
             yield item
             update(done / total)
+
+
+def with_estimate(items: Sequence[Item], description: str) -> Iterator[Item]:
+    """Logs early on how long the work on all items will take. The first, which is often slow, is not timed."""
+    yield from items[:1]
+    started, timed = time.monotonic(), items[1 : 1 + _ITEMS_TO_ESTIMATE_FROM]
+    yield from timed
+    if timed:
+        minutes = (time.monotonic() - started) / len(timed) * len(items) / 60
+        log.info("%s will take about %d min", description, math.ceil(minutes))
+    yield from items[1 + len(timed) :]

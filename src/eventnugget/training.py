@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from eventnugget import atomic
+from eventnugget.checking import CorpusSummary
 from eventnugget.corpus import labelled, unique
 from eventnugget.detectors import Detector, Manifest, load
 from eventnugget.detectors.bilstm.settings import BilstmSettings
@@ -17,14 +18,17 @@ from eventnugget.detectors.settings import Settings
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
+from eventnugget.formats.report import Report
 from eventnugget.language import corpus_language
 from eventnugget.markup import readable_text
 from eventnugget.scoring.comparison import TYPE
+from eventnugget.unfinished import SCRATCH, job_folder
 from eventnugget.version import __version__
 
 log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.1
+_CHECKPOINT = "checkpoint.pt"
 
 
 def train(
@@ -57,9 +61,10 @@ def train(
         raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
 
     # Entered first, so that a folder that cannot be written fails now and not after the training.
-    with atomic.replacing(folder) as draft:
-        manifest, files = _fit(training_set, dev_set, settings, teacher, extra_text, progress)
+    with job_folder(folder.resolve(), _CHECKPOINT) as state, atomic.replacing(folder, state / SCRATCH) as draft:
+        manifest, files = _fit(training_set, dev_set, settings, state / _CHECKPOINT, teacher, extra_text, progress)
         if not manifest.dev_scores["micro"][TYPE]["f1"]:
+            (state / _CHECKPOINT).unlink(missing_ok=True)
             raise InputError(
                 "the trained model finds none of the dev nuggets, so it was not saved; "
                 "label more documents, train for more epochs, or choose a base or pipeline for this language"
@@ -82,6 +87,7 @@ def _fit(
     documents: list[Document],
     dev: list[Document],
     settings: Settings,
+    checkpoint: Path,
     teacher: Detector | None,
     unlabelled: list[Document],
     progress: bool,
@@ -90,7 +96,9 @@ def _fit(
         with needs_extra("train"):
             from eventnugget.detectors.transformer.training.trainer import train_transformer
 
-        return train_transformer(documents, dev, settings, teacher=teacher, unlabelled=unlabelled, progress=progress)
+        return train_transformer(
+            documents, dev, settings, checkpoint, teacher=teacher, unlabelled=unlabelled, progress=progress
+        )
     with needs_extra("papers"):
         if isinstance(settings, BilstmSettings):
             from eventnugget.detectors.bilstm.trainer import train_bilstm
@@ -133,6 +141,12 @@ def _check_split(training_set: list[Document], dev_set: list[Document]) -> None:
     for name, documents in (("training", training_set), ("dev", dev_set)):
         if not any(document.nuggets for document in documents):
             raise InputError(f"the {name} documents have no nuggets; give documents with labelled events")
-    texts = {document.text for document in training_set}
-    if shared := sum(document.text in texts for document in dev_set):
+    summary = CorpusSummary("train", training_set, Report())
+    counts, overlap = summary.to_json(), CorpusSummary("dev", dev_set, Report()).against(summary)
+    log.info("Training data: %(documents)d documents, %(words)d words, %(nuggets)d nuggets", counts)
+    for warning in counts["warnings"]:
+        log.warning("%s", warning)
+    if overlap["unseen_types"]:
+        log.warning("Types that only dev has, and that the model cannot learn: %s", ", ".join(overlap["unseen_types"]))
+    if shared := len(overlap["shared_documents"]):
         log.warning("%d dev documents are also in the training set, so dev scores will read too high", shared)

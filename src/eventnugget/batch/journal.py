@@ -8,7 +8,6 @@ can never be mixed with old results, and mending a bad record keeps all the work
 import hashlib
 import json
 import logging
-import shutil
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -18,19 +17,16 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
 
-import filelock
-
-from eventnugget import atomic
 from eventnugget.detectors import Manifest
 from eventnugget.detectors.detector import Selection
 from eventnugget.detectors.sharding import Found, Run, Shard
 from eventnugget.document import Nugget, Realis
-from eventnugget.errors import InputError
+from eventnugget.unfinished import SCRATCH, job_folder
 
 log = logging.getLogger(__name__)
 
 _FORMAT_VERSION = 1
-_LOCK, _SCRATCH, _JOURNALS = "lock", "scratch", "journal-*.log"
+_JOURNALS = "journal-*.log"
 
 
 class Journal:
@@ -41,31 +37,13 @@ class Journal:
     @contextmanager
     def beside(cls, output: Path, manifest: Manifest, selection: Selection, device: str) -> Iterator[Self]:
         """Keep the journal in `OUTPUT.unfinished`, which goes away when the block succeeds."""
-        folder = output.with_name(output.name + atomic.UNFINISHED)
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(not (path.name in (_LOCK, _SCRATCH) or path.match(_JOURNALS)) for path in folder.iterdir()):
-            raise InputError(f"{folder}: holds files that are no part of a job; move it, or choose another output")
         model = [manifest.files, manifest.settings, manifest.realis]
-        path = folder / _JOURNALS.replace("*", _hash([_FORMAT_VERSION, model, asdict(selection), device]))
-        lock = filelock.FileLock(folder / _LOCK)
-        try:
-            lock.acquire(timeout=0)
-        except filelock.Timeout as error:
-            raise InputError(f"{output}: another job is writing it; wait for that one, or stop it") from error
-        is_finished = False
-        try:
+        with job_folder(output, _JOURNALS) as folder:
+            path = folder / _JOURNALS.replace("*", _hash([_FORMAT_VERSION, model, asdict(selection), device]))
             if not path.exists() and any(folder.glob(_JOURNALS)):
                 log.warning("The unfinished job in %s had another model or other options; starting afresh", folder)
-            shutil.rmtree(folder / _SCRATCH, ignore_errors=True)  # the half-written output of a killed run
-            (folder / _SCRATCH).mkdir()
             with path.open("a+b") as file:
-                yield cls(file, folder / _SCRATCH)
-            is_finished = True
-        finally:
-            holds_work = not is_finished and any(journal.stat().st_size for journal in folder.glob(_JOURNALS))
-            lock.release()
-            if not holds_work:
-                shutil.rmtree(folder, ignore_errors=True)
+                yield cls(file, folder / SCRATCH)
 
     def run(self, compute: Run, shards: Iterator[Shard]) -> Iterator[Found]:
         """Results from the journal for as long as it fits the shards, and then from `compute`."""

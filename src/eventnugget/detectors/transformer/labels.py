@@ -47,6 +47,9 @@ class LabelScheme:
             [[name in names for name in self.types] for names in [(), *self.type_sets]], np.float32
         )
 
+    def column_names(self) -> list[object]:
+        return [(), *self.type_sets, "begins", "continues", *self.realis_values]
+
     def decode(self, passage: str, predictions: Predictions, threshold: float) -> list[Nugget]:
         # No type can score more than the event as a whole, so unlikely words are settled here.
         least = min(threshold, _LEAST_EVENT_PROBABILITY_TO_JOIN) - 1e-4

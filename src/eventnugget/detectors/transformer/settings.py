@@ -10,7 +10,9 @@ class TransformerSettings(Settings):
     architecture = "transformer"
 
     base: str = setting(
-        "sentence-transformers/all-MiniLM-L6-v2", "The pretrained encoder: a Hugging Face name or a folder.", path=True
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "A Hugging Face encoder, by name or folder, or a model to continue from: its folder, or en.",
+        path=True,
     )
     epochs: int | None = setting(None, "Default: 4, or more for a small corpus.", least=1)
     learning_rate: float | None = setting(None, "Default: by the encoder's width.", least=1e-9)

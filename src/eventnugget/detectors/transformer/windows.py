@@ -19,6 +19,7 @@ Integers = NDArray[np.int64]
 _SEPARATOR = regex.compile(
     r"[[\s\p{Cc}\p{Cs}\p{Co}\p{Cn}\p{So}\p{Sk}\p{Me}\u200b\ufeff\ufe0e\ufe0f]--[ -~]]", regex.VERSION1
 )
+_UNKNOWN_PIECES = ("[UNK]", "<unk>")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,16 @@ class WindowCutter:
                 positions = (first_pieces[first:last] - start + 1) * has_piece[first:last]
                 windows.append(Window(framed, first, positions))
         return words, windows
+
+    def unreadable_share(self, text: str) -> float:
+        """The share of the letters that are in unknown pieces, or that the tokenizer must spell out in bytes."""
+        spaced = _SEPARATOR.sub(" ", text)
+        encoding = self.tokenizer.encode(spaced, add_special_tokens=False)
+        pieces_of_letter = np.zeros(len(spaced), np.int64)
+        for piece, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            pieces_of_letter[start:end] += 2 if self.tokenizer.id_to_token(piece) in _UNKNOWN_PIECES else 1
+        letters = [position for position, character in enumerate(spaced) if character.isalpha()]
+        return float((pieces_of_letter[letters] > 1).mean()) if letters else 0.0
 
     def _ranges(self, sentence_ends: list[int]) -> Iterator[tuple[Span, Span]]:
         """Pairs of piece ranges: what a window sees, and the part of that which it answers for."""

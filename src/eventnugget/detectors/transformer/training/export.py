@@ -1,133 +1,97 @@
-"""Writing a trained network as an int8 ONNX graph for one window.
+"""Writing a trained network as an ONNX graph for one window."""
 
-The graph is built directly, from standard operators only. onnxruntime fuses them when it loads the
-model, and nothing in the file depends on the version of PyTorch that trained it.
-"""
-
-from collections.abc import Sequence
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 import numpy as np
-import onnx
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
-from torch import Tensor, nn
+import torch
+from onnx import TensorProto
 
-from eventnugget.detectors.transformer.training.network import Layer, Network
+from eventnugget.detectors.transformer.training.graph import Graph, as_array, quantise_rows
+from eventnugget.detectors.transformer.training.layers import BertLayer, Layer, RotaryLayer, quarter_turn
+from eventnugget.detectors.transformer.training.network import Network
 
-_OPSET, _IR_VERSION = 20, 9
-# Without VNNI, x86 adds two products of an activation (up to 255) and a weight in 16 bits.
-# 2 * 255 * 64 fits; with full 8-bit weights the sum would saturate and results would be silently wrong.
-_LARGEST_WEIGHT = 64
+_HIDDEN = np.array(-1e30, np.float32)
 
 
-def export(network: Network) -> bytes:
-    graph = _Graph({parameter: name for name, parameter in network.named_parameters()})
-    states = _embed(graph, network)
+class _Pieces(NamedTuple):
+    states: str
+    positions: str
+
+
+def export(network: Network, *, int8: bool) -> bytes:
+    graph = Graph(network, int8=int8)
+    length = graph.reshape(graph.op("Shape", "pieces"), [])
+    positions = graph.op("Range", graph.constant(np.array(0)), length, graph.constant(np.array(1)))
+    every = _Pieces(_embed(graph, network, positions), positions)
     for layer in network.lower:
-        states = _layer(graph, cast(Layer, layer), states, states)
+        every = _layer(graph, cast(Layer, layer), every, every)
 
-    gate_logits = graph.linear(states, _array(network.gate_head.weight), _array(network.gate_head.bias))
+    gate = network.gate_head
+    gate_logits = graph.head(graph.norm(every.states, network.last_norm), as_array(gate.weight), as_array(gate.bias))
     passed = graph.op("Greater", graph.reshape(gate_logits, [-1]), "gates")
     kept = graph.reshape(graph.op("NonZero", passed), [-1])
     kept_rows = graph.reshape(kept, [-1, 1])
-    own = graph.op("Gather", states, kept)
+    own = _Pieces(graph.op("Gather", every.states, kept), kept)
     for number, layer in enumerate(network.upper):
         if number:
-            states = graph.op("ScatterND", states, kept_rows, own)
-        own = _layer(graph, cast(Layer, layer), states, own)
+            every = every._replace(states=graph.op("ScatterND", every.states, kept_rows, own.states))
+        own = _layer(graph, cast(Layer, layer), every, own)
 
-    weight, bias = _array(network.label_weight()), _array(network.label_head.bias)
-    groups = (graph.op("Softmax", graph.linear(own, weight[g], bias[g])) for g in network.scheme.groups)
+    final = graph.norm(own.states, network.last_norm)
+    weight, bias = as_array(network.label_weight()), as_array(network.label_head.bias)
+    groups = (graph.op("Softmax", graph.head(final, weight[g], bias[g])) for g in network.scheme.groups)
     return graph.serialise(kept, graph.op("Concat", *groups, axis=1), network.scheme.width)
 
 
-def _embed(graph: "_Graph", network: Network) -> str:
-    table, scales = _quantise_rows(_array(network.pieces.weight), 127)
+def _embed(graph: Graph, network: Network, positions: str) -> str:
+    """The table is int8 in a float model too: a scale for each row loses next to nothing."""
+    table, scales = quantise_rows(as_array(network.pieces.weight), 127)
     rows = graph.op("Gather", graph.constant(table, "pieces.int8"), "pieces")
     row_scales = graph.op("Gather", graph.constant(scales[:, None], "pieces.scales"), "pieces")
     vectors = graph.op("Mul", graph.op("Cast", rows, to=TensorProto.FLOAT), row_scales)
-    zero = graph.constant(np.array([0]))
-    positions = graph.op("Slice", graph.parameter(network.positions), zero, graph.op("Shape", "pieces"))
-    return graph.norm(graph.op("Add", vectors, positions), network.embedding_norm)
+    if network.positions is not None:
+        vectors = graph.op("Add", vectors, graph.op("Gather", graph.parameter(network.positions), positions))
+    return graph.norm(vectors, network.embedding_norm)
 
 
-def _layer(graph: "_Graph", layer: Layer, states: str, own: str) -> str:
-    """The new states of the pieces `own`, which attend to all of `states`."""
-    width = layer.query.out_features
-    head_width = width // layer.heads
-
-    def by_head(projected: str, order: list[int]) -> str:
-        return graph.op("Transpose", graph.reshape(projected, [-1, layer.heads, head_width]), perm=order)
-
-    queries = by_head(graph.int8_linear(own, layer.query, factor=head_width**-0.5), [1, 0, 2])
-    keys = by_head(graph.int8_linear(states, layer.key), [1, 2, 0])
-    values = by_head(graph.int8_linear(states, layer.value), [1, 0, 2])
-    attended = graph.op("MatMul", graph.op("Softmax", graph.op("MatMul", queries, keys)), values)
-    attended = graph.reshape(graph.op("Transpose", attended, perm=[1, 0, 2]), [-1, width])
-    own = graph.norm(graph.op("Add", graph.int8_linear(attended, layer.mix), own), layer.mix_norm)
-    expanded = graph.op("Gelu", graph.int8_linear(own, layer.expand))
-    return graph.norm(graph.op("Add", graph.int8_linear(expanded, layer.contract), own), layer.final_norm)
+def _layer(graph: Graph, layer: Layer, every: _Pieces, own: _Pieces) -> _Pieces:
+    """The pieces `own` after they have attended to `every` piece."""
+    if isinstance(layer, RotaryLayer):
+        normed = every._replace(states=graph.norm(every.states, layer.attention_norm))
+        own_normed = normed if own is every else own._replace(states=graph.norm(own.states, layer.attention_norm))
+        states = graph.op("Add", _attend(graph, layer, normed, own_normed), own.states)
+        inputs = graph.norm(states, layer.expand_norm)
+        expanded = graph.op("Gelu", graph.linear(inputs, layer.expand))
+        expanded = graph.op("Mul", expanded, graph.linear(inputs, layer.modulate))
+        return own._replace(states=graph.op("Add", graph.linear(expanded, layer.contract), states))
+    assert isinstance(layer, BertLayer)
+    states = graph.norm(graph.op("Add", _attend(graph, layer, every, own), own.states), layer.mix_norm)
+    contracted = graph.linear(graph.op("Gelu", graph.linear(states, layer.expand)), layer.contract)
+    return own._replace(states=graph.norm(graph.op("Add", contracted, states), layer.final_norm))
 
 
-class _Graph:
-    """ONNX nodes under construction. Values are passed around by name."""
-
-    def __init__(self, parameter_names: dict[nn.Parameter, str]) -> None:
-        self._names = parameter_names
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
-
-    def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, value: NDArray[Any], name: str = "") -> str:
-        name = name or f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(value, name))
-        return name
-
-    def parameter(self, value: Tensor, factor: float = 1.0) -> str:
-        return self.constant(_array(value) * np.float32(factor), self._names[cast(nn.Parameter, value)])
-
-    def reshape(self, value: str, shape: Sequence[int]) -> str:
-        return self.op("Reshape", value, self.constant(np.array(shape, np.int64)))
-
-    def norm(self, value: str, norm: nn.LayerNorm) -> str:
-        scale, bias = self.parameter(norm.weight), self.parameter(norm.bias)
-        return self.op("LayerNormalization", value, scale, bias, epsilon=norm.eps)
-
-    def linear(self, value: str, weight: NDArray[np.float32], bias: NDArray[np.float32]) -> str:
-        return self.op("Gemm", value, self.constant(weight), self.constant(bias), transB=1)
-
-    def int8_linear(self, value: str, linear: nn.Linear, factor: float = 1.0) -> str:
-        name = self._names[cast(nn.Parameter, linear.weight)]
-        weight, scales = _quantise_rows(_array(linear.weight) * np.float32(factor), _LARGEST_WEIGHT)
-        activations, scale, zero = (f"{name}.input_{part}" for part in ("uint8", "scale", "zero"))
-        self._nodes.append(helper.make_node("DynamicQuantizeLinear", [value], [activations, scale, zero]))
-        product = self.op("MatMulInteger", activations, self.constant(weight.T, f"{name}.int8"), zero)
-        scale = self.op("Mul", scale, self.constant(scales, f"{name}.scales"))
-        rescaled = self.op("Mul", self.op("Cast", product, to=TensorProto.FLOAT), scale)
-        return self.op("Add", rescaled, self.parameter(linear.bias, factor))
-
-    def serialise(self, kept: str, probabilities: str, columns: int) -> bytes:
-        describe = helper.make_tensor_value_info
-        inputs = [describe("pieces", TensorProto.INT64, ["n"]), describe("gates", TensorProto.FLOAT, ["n"])]
-        outputs = [
-            describe(kept, TensorProto.INT64, ["candidates"]),
-            describe(probabilities, TensorProto.FLOAT, ["candidates", columns]),
-        ]
-        graph = helper.make_graph(self._nodes, "eventnugget", inputs, outputs, self._constants)
-        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)])
-        content: bytes = model.SerializeToString()
-        return content
+def _attend(graph: Graph, layer: Layer, every: _Pieces, own: _Pieces) -> str:
+    shape = [-1, layer.heads, layer.head_width]
+    queries = graph.reshape(graph.linear(own.states, layer.query, factor=layer.head_width**-0.5), shape)
+    keys, values = (graph.reshape(graph.linear(every.states, part), shape) for part in (layer.key, layer.value))
+    if isinstance(layer, RotaryLayer):
+        queries, keys = _turn(graph, layer, queries, own.positions), _turn(graph, layer, keys, every.positions)
+    scores = graph.op(
+        "MatMul", graph.op("Transpose", queries, perm=[1, 0, 2]), graph.op("Transpose", keys, perm=[1, 2, 0])
+    )
+    if isinstance(layer, RotaryLayer):
+        distances = graph.op("Abs", graph.op("Sub", graph.reshape(own.positions, [-1, 1]), every.positions))
+        too_far = graph.op("Greater", graph.op("Cast", distances, to=TensorProto.FLOAT), graph.parameter(layer.reach))
+        scores = graph.op("Where", too_far, graph.constant(_HIDDEN), scores)
+    attended = graph.op("MatMul", graph.op("Softmax", scores), graph.op("Transpose", values, perm=[1, 0, 2]))
+    merged = graph.reshape(graph.op("Transpose", attended, perm=[1, 0, 2]), [-1, layer.query.out_features])
+    return graph.linear(merged, layer.mix)
 
 
-def _array(tensor: Tensor) -> NDArray[np.float32]:
-    return tensor.detach().float().cpu().numpy()
-
-
-def _quantise_rows(matrix: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-8) / largest).astype(np.float32)
-    return np.round(matrix / scales[:, None]).astype(np.int8), scales
+def _turn(graph: Graph, layer: RotaryLayer, by_head: str, positions: str) -> str:
+    cosines, sines = (
+        graph.op("Gather", graph.op(kind, graph.parameter(layer.angles)), graph.reshape(positions, [-1, 1]))
+        for kind in ("Cos", "Sin")
+    )
+    turned = graph.op("MatMul", by_head, graph.constant(as_array(quarter_turn(torch.eye(layer.head_width)))))
+    return graph.op("Add", graph.op("Mul", by_head, cosines), graph.op("Mul", turned, sines))

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from torch.nn import functional
 
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.examples import Example
-from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Layer, Network
+from eventnugget.detectors.transformer.training.layers import Layer
+from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
 from eventnugget.detectors.transformer.training.pruning import Pruner
 
 Batch = list[Example]
@@ -60,7 +61,7 @@ class Fitter:
     def __init__(self, network: Network, settings: TransformerSettings, steps: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.learning_rate = settings.learning_rate or min(2e-4, 2e-4 * (384 / network.width) ** 1.3)
-        self._network = network.to(self.device).train()
+        self.network = network.to(self.device).train()
         self._batch_pieces = settings.batch_pieces
         heads = set(network.head_parameters())
         encoder = [p for p in network.parameters() if p.requires_grad and p not in heads]
@@ -77,32 +78,46 @@ class Fitter:
         self._pruner = Pruner(layers, self._optimiser)
         self._share_kept = settings.share_kept
         self._pruning_step = math.ceil(_PRUNE_AFTER_SHARE * steps) if settings.share_kept < 1 else 0
-        self._steps_taken = 0
+        self.steps_taken = 0
 
     @property
     def has_final_shape(self) -> bool:
-        return self._steps_taken >= self._pruning_step
+        return self.steps_taken >= self._pruning_step
 
-    def run(self, batches: list[Batch]) -> Iterator[float]:
-        """Take one step a batch, and yield its loss."""
-        for batch in batches:
-            loss = self._step(batch)
-            self._steps_taken += 1
-            if self._steps_taken == self._pruning_step:
-                self._pruner.prune(self._share_kept)
-            yield loss
+    def state(self) -> dict[str, Any]:
+        frozen = {name for name, parameter in self.network.named_parameters() if not parameter.requires_grad}
+        return {
+            "steps": self.steps_taken,
+            "network": {name: weight for name, weight in self.network.state_dict().items() if name not in frozen},
+            "optimiser": self._optimiser.state_dict(),
+            "schedule": self._schedule.state_dict(),
+            "ranks": self._pruner.ranks,
+            "chance": torch.get_rng_state(),
+        }
 
-    def _step(self, batch: Batch) -> float:
-        loss = self._loss(batch)
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+    def restore(self, state: dict[str, Any]) -> None:
+        self.steps_taken = state["steps"]
+        for own, stored in zip(self._pruner.ranks, state["ranks"], strict=True):
+            own.copy_(stored)
+        if self._pruning_step and self.has_final_shape:
+            self._pruner.prune(self._share_kept)
+        self.network.load_state_dict(state["network"], strict=False)
+        self._optimiser.load_state_dict(state["optimiser"])
+        self._schedule.load_state_dict(state["schedule"])
+        torch.set_rng_state(state["chance"])
+
+    def step(self, batch: Batch) -> None:
+        self._loss(batch).backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         # The earliest gradients say more about the untrained heads than about the encoder.
-        if self._pruning_step // 2 <= self._steps_taken < self._pruning_step:
+        if self._pruning_step // 2 <= self.steps_taken < self._pruning_step:
             self._pruner.observe_gradients()
         self._optimiser.step()
         self._optimiser.zero_grad()
         self._schedule.step()
-        return loss.item()
+        self.steps_taken += 1
+        if self.steps_taken == self._pruning_step:
+            self._pruner.prune(self._share_kept)
 
     def _loss(self, batch: Batch) -> Tensor:
         pieces, present, is_word, targets = self._tensors(batch)
@@ -110,8 +125,8 @@ class Fitter:
         gates = torch.where(is_word, GATE_LOGIT, torch.inf)
         gates[event > 0.1] = -torch.inf  # the upper layers learn from triggers that the gate still misses
         gates[:, 0] = -torch.inf
-        output = self._network(pieces, present, gates)
-        groups = self._network.scheme.groups
+        output = self.network(pieces, present, gates)
+        groups = self.network.scheme.groups
         log_probabilities = torch.cat([output.logits[:, group].log_softmax(dim=1) for group in groups], dim=1)
         labels = -(targets[output.kept] * log_probabilities)[is_word[output.kept]].sum()
         gate = functional.binary_cross_entropy_with_logits(output.gate_logits[is_word], event[is_word], reduction="sum")
@@ -121,7 +136,7 @@ class Fitter:
     def _tensors(self, batch: Batch) -> list[Tensor]:
         shape = (len(batch), max(len(example.window.pieces) for example in batch))
         pieces, present, is_word = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
-        targets = np.zeros((*shape, self._network.scheme.width), np.float32)
+        targets = np.zeros((*shape, self.network.scheme.width), np.float32)
         targets[..., 0] = 1
         for row, example in enumerate(batch):
             window = example.window

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from eventnugget.detectors.transformer.training.network import Layer
+from eventnugget.detectors.transformer.training.layers import Layer
 
 
 class Pruner:
@@ -15,6 +15,10 @@ class Pruner:
         self._layers, self._optimiser = layers, optimiser
         self._heads = [layer.mix.weight.new_zeros(layer.heads) for layer in layers]
         self._neurons = [layer.mix.weight.new_zeros(layer.contract.in_features) for layer in layers]
+
+    @property
+    def ranks(self) -> list[Tensor]:
+        return [*self._heads, *self._neurons]
 
     def observe_gradients(self) -> None:
         for layer, heads, neurons in zip(self._layers, self._heads, self._neurons, strict=True):
@@ -28,8 +32,7 @@ class Pruner:
             )
             channels = torch.arange(layer.mix.in_features, device=heads.device).view(layer.heads, -1)
             self._narrow([layer.query, layer.key, layer.value], layer.mix, channels[kept_heads].flatten())
-            self._narrow([layer.expand], layer.contract, kept_neurons)
-            layer.heads = len(kept_heads)
+            self._narrow(layer.expansions, layer.contract, kept_neurons)
 
     def _narrow(self, producers: list[nn.Linear], consumer: nn.Linear, kept: Tensor) -> None:
         for producer in producers:
@@ -42,7 +45,7 @@ class Pruner:
     def _select(self, parameter: Tensor, dimension: int, kept: Tensor) -> None:
         parameter.data = parameter.data.index_select(dimension, kept)
         moments = self._optimiser.state[parameter]
-        for name in ("exp_avg", "exp_avg_sq"):
+        for name in moments.keys() & {"exp_avg", "exp_avg_sq"}:
             moments[name] = moments[name].index_select(dimension, kept)
 
 

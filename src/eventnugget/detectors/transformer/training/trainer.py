@@ -2,57 +2,67 @@
 
 import logging
 import math
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from statistics import fmean
+from itertools import accumulate, chain
+from pathlib import Path
 
 import torch
 
+from eventnugget.detectors import BUNDLED_MODEL
 from eventnugget.detectors.detector import Detector
-from eventnugget.detectors.manifest import Manifest
+from eventnugget.detectors.manifest import MANIFEST_FILE, Files, Manifest
 from eventnugget.detectors.sharding import available_cores
-from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
+from eventnugget.detectors.transformer.detector import TransformerDetector
 from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.settings import TransformerSettings
+from eventnugget.detectors.transformer.training.base import Base
+from eventnugget.detectors.transformer.training.checkpoint import Checkpoint
 from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker, label_scheme
-from eventnugget.detectors.transformer.training.export import export
-from eventnugget.detectors.transformer.training.fitting import Fitter, plan_epochs
-from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network, load_base
+from eventnugget.detectors.transformer.training.exported import from_model
+from eventnugget.detectors.transformer.training.fitting import Batch, Fitter, plan_epochs
+from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
+from eventnugget.detectors.transformer.training.pretrained import from_pretrained
+from eventnugget.detectors.transformer.training.selection import Selector
 from eventnugget.detectors.transformer.windows import WindowCutter
-from eventnugget.detectors.tuning import best_threshold, quality
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.progress import tracked
+from eventnugget.markup import readable_text
+from eventnugget.progress import tracked, with_estimate
 
 log = logging.getLogger(__name__)
 
 _MOST_EVALUATIONS = 10
+_SECONDS_BETWEEN_CHECKPOINTS = 120
+_MOST_UNREADABLE_SHARE = 0.2
 
 
 def train_transformer(
     train: Sequence[Document],
     dev: Sequence[Document],
     settings: TransformerSettings,
+    checkpoint_file: Path,
     *,
     teacher: Detector | None,
     unlabelled: Sequence[Document],
     progress: bool,
-) -> tuple[Manifest, dict[str, bytes]]:
-    """The best checkpoint on dev. Each is judged as exported, so the scores are those that users get."""
+) -> tuple[Manifest, Files]:
+    """The best epoch on dev. It is judged as exported, so the scores are those that users get."""
+    scheme, base = label_scheme(train), load_base(settings)
+    cutter = WindowCutter(base.tokenizer, settings.window)
+    _check_readable(train, cutter, settings.base)
     torch.manual_seed(settings.seed)
-    scheme = label_scheme(train)
-    encoder, tokenizer = load_base(settings.base)
-    network = Network(encoder, scheme, settings)
-    maker = ExampleMaker(WindowCutter(tokenizer, settings.window), scheme, _fitting_teacher(teacher, scheme))
+    network = Network(base, scheme, settings)
+    maker = ExampleMaker(cutter, scheme, _fitting_teacher(teacher, scheme))
     labelled = _prepare(maker, train, "Preparing labelled text", progress)
     if not any(example.expected_events for example in labelled):
         raise InputError("no training nugget covers a word; check the offsets with `eventnugget check`")
     epochs = plan_epochs(labelled, _prepare(maker, unlabelled, "Preparing unlabelled text", progress), settings)
-    steps = sum(map(len, epochs))
-    fitter = Fitter(network, settings, steps)
-    log.info("Training on %s: %d epochs, %d steps", fitter.device, len(epochs), steps)
+    checkpoint = Checkpoint(checkpoint_file, _identity(settings, network, epochs, dev))
+    fitter = Fitter(network, settings, sum(map(len, epochs)))
 
     used = replace(settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower))
     untuned = Manifest(
@@ -62,22 +72,60 @@ def train_transformer(
         realis=[str(value) for value in scheme.realis_values],
         threshold=0.5,
         settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT},
+        training={**used.record(), "device": fitter.device.type},
     )
-    best_quality, best_manifest, best_files = -1.0, untuned, {}
-    for number, batches in enumerate(epochs, 1):
-        name = f"Epoch {number} of {len(epochs)}"
-        loss = fmean(tracked(fitter.run(batches), name, len(batches), show=progress))
-        if not fitter.has_final_shape or (len(epochs) - number) % math.ceil(len(epochs) / _MOST_EVALUATIONS):
-            continue
-        files = {GRAPH_FILE: export(network), TOKENIZER_FILE: tokenizer.encode()}
-        threshold, scores = best_threshold(TransformerDetector(untuned, files), dev)
-        f1 = ", ".join(f"{c} {scores.micro[c].f1 or 0:.1f}" for c in scores.combinations)
-        log.info("%s: loss %.4f; dev F1 at threshold %.2f: %s", name, loss, threshold, f1)
-        if quality(scores) >= best_quality:
-            training = {**used.record(), "chosen_epoch": number, "device": fitter.device.type}
-            best_manifest = replace(untuned, threshold=threshold, training=training, dev_scores=scores.to_json())
-            best_quality, best_files = quality(scores), files
-    return best_manifest, best_files
+    selector = Selector(untuned, base.tokenizer, dev)
+    _run(epochs, fitter, selector, checkpoint, progress)
+    return selector.best_model()
+
+
+def load_base(settings: TransformerSettings) -> Base:
+    folder = BUNDLED_MODEL if settings.base == "en" and not Path("en").exists() else Path(settings.base)
+    base = from_model(folder) if (folder / MANIFEST_FILE).exists() else from_pretrained(settings.base, settings.window)
+    if base.most_pieces < settings.window:
+        raise InputError(f"{settings.base} reads at most {base.most_pieces} pieces; choose a smaller --window")
+    if len(base.layers) < 2:
+        raise InputError(f"{settings.base} has only one layer; choose a deeper encoder")
+    return base
+
+
+def _run(epochs: list[list[Batch]], fitter: Fitter, selector: Selector, checkpoint: Checkpoint, progress: bool) -> None:
+    batches = list(chain.from_iterable(epochs))
+    log.info("Training on %s: %d epochs, %d steps", fitter.device, len(epochs), len(batches))
+    if state := checkpoint.load():
+        fitter.restore(state["fitter"])
+        selector.restore(state["selector"])
+        log.info("Resuming after step %d", fitter.steps_taken)
+    ending = {end: number for number, end in enumerate(accumulate(map(len, epochs)), 1)}
+    every = math.ceil(len(epochs) / _MOST_EVALUATIONS)
+    remaining, saved = batches[fitter.steps_taken :], time.monotonic()
+    for batch in tracked(with_estimate(remaining, "Training"), "Training", len(remaining), show=progress):
+        fitter.step(batch)
+        epoch = ending.get(fitter.steps_taken, 0)
+        is_evaluated = epoch and fitter.has_final_shape and not (len(epochs) - epoch) % every
+        if is_evaluated:
+            selector.consider(fitter.network, epoch)
+        if is_evaluated or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            checkpoint.save({"fitter": fitter.state(), "selector": selector.state()})
+            saved = time.monotonic()
+
+
+def _identity(
+    settings: TransformerSettings, network: Network, epochs: list[list[Batch]], dev: Sequence[Document]
+) -> Iterator[bytes]:
+    yield ascii([settings.record(), network.scheme.type_sets, network.scheme.realis_values, dev]).encode()
+    yield from (weight.numpy().tobytes() for weight in network.state_dict().values())
+    for example in chain.from_iterable(chain.from_iterable(epochs)):
+        yield from (array.tobytes() for array in (example.window.pieces, example.words, example.rows))
+
+
+def _check_readable(documents: Sequence[Document], cutter: WindowCutter, base: str) -> None:
+    sample = " ".join(readable_text(document)[:500] for document in documents[:: 1 + len(documents) // 200])
+    if (share := cutter.unreadable_share(sample)) > _MOST_UNREADABLE_SHARE:
+        raise InputError(
+            f"{base} has no vocabulary for {share:.0%} of the training text; choose an encoder for its language, "
+            "such as --base sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        )
 
 
 def _fitting_teacher(teacher: Detector | None, scheme: LabelScheme) -> TransformerDetector | None:

@@ -1,0 +1,70 @@
+"""Choosing the epoch, the threshold and the precision of the weights, on dev."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from eventnugget.detectors.manifest import Files, Manifest
+from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
+from eventnugget.detectors.transformer.training.export import export
+from eventnugget.detectors.transformer.training.network import Network
+from eventnugget.detectors.tuning import best_threshold, quality
+from eventnugget.document import Document
+from eventnugget.scoring import Scores
+
+log = logging.getLogger(__name__)
+
+_MOST_POINTS_LOST_TO_INT8 = 0.5
+
+
+class Selector:
+    def __init__(self, untuned: Manifest, tokenizer: str, dev: Sequence[Document]) -> None:
+        self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), dev
+        self._best: dict[str, Any] = {"quality": -1.0}
+
+    def consider(self, network: Network, epoch: int) -> None:
+        """Epochs are compared in float, because int8 can ruin some encoders and would then hide the best one."""
+        graph = export(network, int8=False)
+        threshold, scores = self._tuned(graph)
+        f1 = ", ".join(f"{name} {scores.micro[name].f1 or 0:.1f}" for name in scores.combinations)
+        log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, f1)
+        if quality(scores) >= self._best["quality"]:
+            self._best = {
+                "epoch": epoch,
+                "quality": quality(scores),
+                "threshold": threshold,
+                "scores": scores.to_json(),
+                "float": graph,
+                "int8": export(network, int8=True),
+            }
+
+    def best_model(self) -> tuple[Manifest, Files]:
+        best = self._best
+        threshold, scores = self._tuned(best["int8"])
+        weights, figures, lost = "int8", scores.to_json(), best["quality"] - quality(scores)
+        if lost > _MOST_POINTS_LOST_TO_INT8:
+            log.info("int8 would cost %.1f points on dev, so the model keeps float weights: larger and slower", lost)
+            weights, figures, threshold = "float", best["scores"], best["threshold"]
+        training = self._untuned.training | {"chosen_epoch": best["epoch"], "weights": weights}
+        manifest = replace(self._untuned, threshold=threshold, training=training, dev_scores=figures)
+        return manifest, self._files(best[weights])
+
+    def state(self) -> dict[str, Any]:
+        # PyTorch's safe loader takes tensors of any size, but long byte strings only as slow text.
+        return {key: _as_tensor(value) if isinstance(value, bytes) else value for key, value in self._best.items()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._best = {key: value.numpy().tobytes() if torch.is_tensor(value) else value for key, value in state.items()}
+
+    def _tuned(self, graph: bytes) -> tuple[float, Scores]:
+        return best_threshold(TransformerDetector(self._untuned, self._files(graph)), self._dev)
+
+    def _files(self, graph: bytes) -> Files:
+        return {GRAPH_FILE: graph, TOKENIZER_FILE: self._tokenizer}
+
+
+def _as_tensor(content: bytes) -> torch.Tensor:
+    return torch.frombuffer(bytearray(content), dtype=torch.uint8)
