@@ -67,8 +67,6 @@ class TriggerGrid:
 
 def table_3(results: Results, splits: Splits, settings: BilstmSettings) -> None:
     grid, columns = TriggerGrid(results, splits, settings), [*SCORES, "Epoch"]
-    words = sum(len(document.text.split()) for document in splits.train)
-    print(f"\nTriggers: {len(splits.train)} documents of train ({words:,} words), up to {settings.epochs} epochs")
     seeds = (
         [shortcuts or "none", seed, *grid.scores("word", shortcuts, seed)]
         for _, shortcuts in TABLE_3[:2]
@@ -85,13 +83,12 @@ def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> 
     shared = {"pipeline": default.pipeline, "parse_cache": default.parse_cache, "epochs": default.epochs}
     systems = {
         "default": default,
-        # Without retraining: the held-out documents would add a twenty-fifth to the data, and double the time.
+        # Without retraining, so that all three see the same documents.
         "post-submission": BilstmSettings.published("post-submission", retrain=False, **shared),
         "submission1": BilstmSettings.published("submission1", **shared),
     }
-    names = {system: f"bilstm-tac-open-{system}-{default.epochs}" for system in systems}
+    names = {system: f"bilstm-{system}-{len(splits.train)}-{default.epochs}" for system in systems}
     rows = {system: results.end_to_end(names[system], splits, settings) for system, settings in systems.items()}
-    print_end_to_end("tac-open dev, 38 types", {"default": rows["default"]["overlap"]})
     print_end_to_end("Tables 4 and 8: tac-open dev, 18 types", {system: row["tac2016"] for system, row in rows.items()})
 
     def on_gold_triggers(system: str) -> Row:
@@ -111,9 +108,9 @@ def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> 
 def arguments() -> argparse.Namespace:
     parser = experiment_parser(__doc__)
     parser.add_argument("--pipeline", default="en_core_web_lg")
-    parser.add_argument("--grid-documents", type=int, default=1000, help="how much of train table 3 uses")
+    parser.add_argument("--subset", type=int, default=1000, help="the documents of train that the tables use")
     parser.add_argument("--epochs", type=int, default=4, help="the most; the paper tried 10, and found 2 best")
-    parser.add_argument("--only", choices=["triggers", "end-to-end", "casie"])
+    parser.add_argument("--only", choices=["best", "end-to-end", "triggers"])
     return parser.parse_args()
 
 
@@ -122,13 +119,18 @@ def main() -> None:
     print_hardware()
     results, splits = Results(chosen.work / chosen.pipeline), tac_open(chosen.data)
     settings = BilstmSettings(pipeline=chosen.pipeline, parse_cache=str(chosen.work), epochs=chosen.epochs)
-    if chosen.only in (None, "end-to-end"):
-        tables_4_to_8(results, splits, settings)
-    if chosen.only in (None, "casie"):
+    if chosen.only in (None, "best"):
+        row = results.end_to_end(f"bilstm-tac-open-default-{settings.epochs}", splits, settings)
+        print_end_to_end("All of tac-open train; dev", {"default": row["overlap"]})
         row = results.end_to_end(f"bilstm-casie-{settings.epochs}", casie(chosen.data), settings)
         print_end_to_end("CASIE split1 test", {metric: row[metric] for metric in ("overlap", "exact")})
+    subset = splits._replace(train=splits.train[: chosen.subset])
+    words = sum(len(document.text.split()) for document in subset.train)
+    print(f"\nThe subset: {len(subset.train)} documents of train, {words:,} words")
+    if chosen.only in (None, "end-to-end"):
+        tables_4_to_8(results, subset, settings)
     if chosen.only in (None, "triggers"):
-        table_3(results, splits._replace(train=splits.train[: chosen.grid_documents]), settings)
+        table_3(results, subset, settings)
 
 
 if __name__ == "__main__":
