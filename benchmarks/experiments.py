@@ -32,7 +32,21 @@ def experiment_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds corpora/ and lexicons/")
     parser.add_argument("work", type=Path, help="keeps models and finished rows; run again to go on")
+    parser.add_argument("--pipeline", default="en_core_web_lg")
+    parser.add_argument(
+        "--corpus",
+        type=Path,
+        nargs=3,
+        metavar=("TRAIN", "TUNING", "REPORTED"),
+        help="instead of tac-open; use a new WORK",
+    )
     return parser
+
+
+def main_corpus(arguments: argparse.Namespace) -> Splits:
+    if arguments.corpus:
+        return Splits(*(list(eventnugget.read(path)) for path in arguments.corpus))
+    return tac_open(arguments.data)
 
 
 def tac_open(data: Path) -> Splits:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from common import print_hardware
-from experiments import Results, Splits, casie, experiment_parser, print_end_to_end, print_table, tac_open
+from experiments import Results, Splits, casie, experiment_parser, main_corpus, print_end_to_end, print_table
 
 from eventnugget import Document, MaxentSettings
 from eventnugget.detectors.maxent.settings import FEATURE_SETS
@@ -31,12 +31,10 @@ def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:
 
 
 def main() -> None:
-    parser = experiment_parser(__doc__)
-    parser.add_argument("--pipeline", default="en_core_web_lg")
-    arguments = parser.parse_args()
+    arguments = experiment_parser(__doc__).parse_args()
     print_hardware()
     results, lexicons = Results(arguments.work / arguments.pipeline), arguments.data / "lexicons"
-    corpora = {"tac-open": tac_open(arguments.data), "casie": casie(arguments.data)}
+    corpora = {"main": main_corpus(arguments)} | ({} if arguments.corpus else {"casie": casie(arguments.data)})
     best = MaxentSettings(
         pipeline=arguments.pipeline,
         parse_cache=str(arguments.work),
@@ -44,17 +42,27 @@ def main() -> None:
         nomlex=str(lexicons / "nomlex-2001.txt"),
     )
 
-    def run(corpus: str = "tac-open", metric: str = "overlap", **changes: object) -> dict[str, list[float]]:
+    def run(corpus: str = "main", metric: str = "overlap", **changes: object) -> dict[str, list[float]]:
         settings = replace(best, **changes)
-        name = f"maxent-{corpus}-{'+'.join(settings.feature_sets)}-{settings.negative_share}-{settings.tags}"
+        parts = [
+            "maxent",
+            corpus,
+            "+".join(settings.feature_sets),
+            settings.negative_share,
+            settings.tags,
+            settings.seed,
+        ]
+        name = "-".join(map(str, parts))
         return results.end_to_end(name, corpora[corpus], settings)[metric]
 
-    cumulative = [tuple(FEATURE_SETS)[:count] for count in range(1, 5)]
-    print_end_to_end("Table 2: tac-open dev", {"+".join(sets): run(features=sets) for sets in cumulative})
-    print_end_to_end("Tags: tac-open dev", {tags: run(tags=tags) for tags in ("BIO1", "BIO2")})
-    print_end_to_end("CASIE split1 test", {metric: run("casie", metric) for metric in ("overlap", "exact")})
+    cumulative = [tuple(FEATURE_SETS)[:count] for count in range(1, 5)] + [("FS1", "FS4")]
+    print_end_to_end("Table 2", {"+".join(sets): run(features=sets) for sets in cumulative})
+    print_end_to_end("Tags", {tags: run(tags=tags) for tags in ("BIO1", "BIO2")})
+    print_end_to_end("Seeds", {seed: run(seed=seed) for seed in range(2)})
+    if "casie" in corpora:
+        print_end_to_end("CASIE split1 test", {metric: run("casie", metric) for metric in ("overlap", "exact")})
     shares = (0.05, 0.1, 0.15, 1.0)
-    print_end_to_end("Tables 3 and 4: tac-open dev", {f"{share:.0%}": run(negative_share=share) for share in shares})
+    print_end_to_end("Tables 3 and 4", {f"{share:.0%}": run(negative_share=share) for share in shares})
 
     def unseen(corpus: str) -> list[object]:
         row = results.row(f"unseen-{corpus}", lambda: unseen_triggers(corpora[corpus], best))

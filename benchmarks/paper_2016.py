@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from common import print_hardware
-from experiments import Results, Row, Splits, casie, experiment_parser, print_end_to_end, print_table, tac_open
+from experiments import Results, Row, Splits, casie, experiment_parser, main_corpus, print_end_to_end, print_table
 
 from eventnugget import BilstmSettings, Document
-from eventnugget.detectors.bilstm.classifier_training import class_averaged_scores
 from eventnugget.detectors.bilstm.detector import BilstmDetector
+from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
 from eventnugget.detectors.bilstm.tagger_training import train_tagger, trigger_scores
 from eventnugget.detectors.bilstm.vectors import load_vectors
 from eventnugget.detectors.papers.gold import LabelledSentence, keeping, labelled_sentences
@@ -51,7 +51,11 @@ class TriggerGrid:
 
     def scores(self, inputs: str, shortcuts: str, seed: int = 0, vectors: str | None = None) -> list[float]:
         settings = replace(
-            self._settings, inputs=tuple(inputs.split()), shortcuts=tuple(shortcuts.split()), seed=seed, vectors=vectors
+            self._settings,
+            inputs=tuple(inputs.split()),
+            shortcuts=tuple(shortcuts.split()),
+            seed=seed,
+            vectors=vectors or self._settings.vectors,
         )
 
         def compute() -> Row:
@@ -60,7 +64,16 @@ class TriggerGrid:
             tagger, epoch, _ = train_tagger(train, tuning, load_vectors(settings, words), settings)
             return {"scores": trigger_scores(tagger, reported), "epoch": epoch}
 
-        parts = ["triggers", len(self._splits.train), settings.epochs, inputs, shortcuts, seed, vectors]
+        parts = [
+            "triggers",
+            len(self._splits.train),
+            settings.epochs,
+            settings.least_word_count,
+            inputs,
+            shortcuts,
+            seed,
+            vectors,
+        ]
         row = self._results.row("-".join(map(str, parts)).replace(" ", "+"), compute)
         return [*row["scores"], row["epoch"]]
 
@@ -76,39 +89,45 @@ def table_3(results: Results, splits: Splits, settings: BilstmSettings) -> None:
     vectors = ([name or "pretrained", *grid.scores("word", "word", vectors=name)] for name in (None, "random"))
     print_table("Vectors", ["Start", *columns], vectors)
     rows = ([inputs, shortcuts or "none", *grid.scores(inputs, shortcuts)] for inputs, shortcuts in TABLE_3)
-    print_table("Table 3: tac-open dev", ["Input", "Short-cut", *columns], rows)
+    print_table("Table 3", ["Input", "Short-cut", *columns], rows)
 
 
 def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> None:
-    shared = {"pipeline": default.pipeline, "parse_cache": default.parse_cache, "epochs": default.epochs}
+    shared = {
+        name: getattr(default, name) for name in ("pipeline", "parse_cache", "epochs", "least_word_count", "vectors")
+    }
     systems = {
         "default": default,
         # Without retraining, so that all three see the same documents.
         "post-submission": BilstmSettings.published("post-submission", retrain=False, **shared),
         "submission1": BilstmSettings.published("submission1", **shared),
     }
-    names = {system: f"bilstm-{system}-{len(splits.train)}-{default.epochs}" for system in systems}
+    names = {
+        system: f"bilstm-{system}-{len(splits.train)}-{default.epochs}-{default.least_word_count}" for system in systems
+    }
     rows = {system: results.end_to_end(names[system], splits, settings) for system, settings in systems.items()}
-    print_end_to_end("Tables 4 and 8: tac-open dev, 18 types", {system: row["tac2016"] for system, row in rows.items()})
+    print_end_to_end("Tables 4 and 8, 18 types", {system: row["tac2016"] for system, row in rows.items()})
 
     def on_gold_triggers(system: str) -> Row:
         model, gold = results.model(names[system], splits, systems[system]), parsed(splits.reported, default)
         gold = gold if system == "default" else of_18_types(gold)
-        classifiers = {"type": model.type_classifier, "realis": model.realis_classifier}
-        return {name: class_averaged_scores(name, classifier, gold) for name, classifier in classifiers.items()}
+        return scores_on_sentences(model, gold)
 
     setups = {
         title: results.row(f"{names[system]}-gold", lambda system=system: on_gold_triggers(system))
         for title, system in (("38 types", "default"), ("18 types", "post-submission"))
     }
     figures = ([f"{name}, {title}", *row[name]] for name in ("type", "realis") for title, row in setups.items())
-    print_table("Tables 5 and 6: gold triggers of tac-open dev, mean over classes", ["Module", *SCORES], figures)
+    print_table("Tables 5 and 6: gold triggers, mean over classes", ["Module", *SCORES], figures)
 
 
 def arguments() -> argparse.Namespace:
     parser = experiment_parser(__doc__)
-    parser.add_argument("--pipeline", default="en_core_web_lg")
     parser.add_argument("--subset", type=int, default=1000, help="the documents of train that the tables use")
+    parser.add_argument(
+        "--least-word-count", type=int, default=2, help="on the subset; the paper had 5, for three times the text"
+    )
+    parser.add_argument("--vectors", help="a word2vec file, instead of the pipeline's vectors; use a new WORK")
     parser.add_argument("--epochs", type=int, default=4, help="the most; the paper tried 10, and found 2 best")
     parser.add_argument("--only", choices=["best", "end-to-end", "triggers"])
     return parser.parse_args()
@@ -117,14 +136,18 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     chosen = arguments()
     print_hardware()
-    results, splits = Results(chosen.work / chosen.pipeline), tac_open(chosen.data)
-    settings = BilstmSettings(pipeline=chosen.pipeline, parse_cache=str(chosen.work), epochs=chosen.epochs)
+    results, splits = Results(chosen.work / chosen.pipeline), main_corpus(chosen)
+    settings = BilstmSettings(
+        pipeline=chosen.pipeline, parse_cache=str(chosen.work), epochs=chosen.epochs, vectors=chosen.vectors
+    )
     if chosen.only in (None, "best"):
         row = results.end_to_end(f"bilstm-tac-open-default-{settings.epochs}", splits, settings)
-        print_end_to_end("All of tac-open train; dev", {"default": row["overlap"]})
+        print_end_to_end("All of train", {"default": row["overlap"]})
+    if chosen.only in (None, "best") and not chosen.corpus:
         row = results.end_to_end(f"bilstm-casie-{settings.epochs}", casie(chosen.data), settings)
         print_end_to_end("CASIE split1 test", {metric: row[metric] for metric in ("overlap", "exact")})
     subset = splits._replace(train=splits.train[: chosen.subset])
+    settings = replace(settings, least_word_count=chosen.least_word_count)
     words = sum(len(document.text.split()) for document in subset.train)
     print(f"\nThe subset: {len(subset.train)} documents of train, {words:,} words")
     if chosen.only in (None, "end-to-end"):

@@ -21,14 +21,13 @@ from eventnugget.errors import InputError, needs_extra
 from eventnugget.formats.report import Report
 from eventnugget.language import corpus_language
 from eventnugget.markup import readable_text
-from eventnugget.scoring.comparison import TYPE
-from eventnugget.unfinished import SCRATCH, job_folder
+from eventnugget.scoring.comparison import PLAIN
+from eventnugget.unfinished import CHECKPOINTS, SCRATCH, job_folder
 from eventnugget.version import __version__
 
 log = logging.getLogger(__name__)
 
 _HELD_OUT_SHARE = 0.1
-_CHECKPOINT = "checkpoint.pt"
 
 
 def train(
@@ -61,10 +60,9 @@ def train(
         raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
 
     # Entered first, so that a folder that cannot be written fails now and not after the training.
-    with job_folder(folder.resolve(), _CHECKPOINT) as state, atomic.replacing(folder, state / SCRATCH) as draft:
-        manifest, files = _fit(training_set, dev_set, settings, state / _CHECKPOINT, teacher, extra_text, progress)
-        if not manifest.dev_scores["micro"][TYPE]["f1"]:
-            (state / _CHECKPOINT).unlink(missing_ok=True)
+    with job_folder(folder.resolve(), CHECKPOINTS) as state, atomic.replacing(folder, state / SCRATCH) as draft:
+        manifest, files = _fit(training_set, dev_set, settings, state, teacher, extra_text, progress)
+        if not manifest.dev_scores["micro"][PLAIN]["f1"]:
             raise InputError(
                 "the trained model finds none of the dev nuggets, so it was not saved; "
                 "label more documents, train for more epochs, or choose a base or pipeline for this language"
@@ -87,7 +85,7 @@ def _fit(
     documents: list[Document],
     dev: list[Document],
     settings: Settings,
-    checkpoint: Path,
+    state: Path,
     teacher: Detector | None,
     unlabelled: list[Document],
     progress: bool,
@@ -97,7 +95,7 @@ def _fit(
             from eventnugget.detectors.transformer.training.trainer import train_transformer
 
         return train_transformer(
-            documents, dev, settings, checkpoint, teacher=teacher, unlabelled=unlabelled, progress=progress
+            documents, dev, settings, state, teacher=teacher, unlabelled=unlabelled, progress=progress
         )
     with needs_extra("papers"):
         if isinstance(settings, BilstmSettings):

@@ -12,6 +12,8 @@ from eventnugget.errors import InputError
 
 SCRATCH = "scratch"
 """The subfolder for drafts."""
+CHECKPOINTS = "checkpoint-*.pt"
+"""The state files of training."""
 _LOCK = "lock"
 
 

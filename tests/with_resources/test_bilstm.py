@@ -9,6 +9,7 @@ from toy import labels, toy_corpus
 
 import eventnugget
 from eventnugget import BilstmSettings, Document, InputError, Markup, Nugget, Realis
+from eventnugget.detectors.bilstm.evaluation import module_scores
 
 MARRIED, DIED = "The mayor married in the spring.", "The baker passed away at home."
 
@@ -57,7 +58,12 @@ def test_word2vec_files_of_each_kind_give_the_same_model(train, small, word2vec,
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("the 0.1 0.2\n", "first line"), ("9 2\nthe 0.1 0.2\n", "format"), ("1 1\nx 1\n", "no vector")],
+    [
+        ("the 0.1 0.2\n", "first line"),
+        ("9 2\nthe 0.1 0.2\n", "format"),
+        ("1 1\nx 1\n", "no vector"),
+        ("1 1\nthe nan\n", "finite"),
+    ],
 )
 def test_bad_vectors(train, tmp_path, content, message):
     (tmp_path / "bad.txt").write_text(content)
@@ -113,6 +119,21 @@ def test_one_module_is_trained_alone(run, models, tmp_path):
         "realis.json",
         "realis.safetensors",
     }
+
+
+def test_a_reused_type_module_keeps_its_output_filter(train, small, tmp_path):
+    first = train(BilstmSettings.published("submission1", **small), name="first").manifest
+    only_realis = BilstmSettings(modules=("realis",), reuse=str(tmp_path / "first"))
+    second = train(only_realis).manifest
+    assert second.types == first.types and second.training["reused"] == first.training
+    with pytest.raises(InputError, match="no training nugget has a realis"):
+        train(only_realis, [Document("a", MARRIED, (Nugget(10, 17, "married", "Life.Marry"),))])
+
+
+def test_each_module_is_scored_alone(models):
+    wrong_realis = Document("a", MARRIED, (Nugget(10, 17, "married", "Life.Marry", Realis.OTHER),) * 2)
+    scores = module_scores(eventnugget.load(models / "bilstm"), [wrong_realis])
+    assert {name: figures.f1 for name, figures in scores.items()} == {"triggers": 100, "type": 100, "realis": 0}
 
 
 def test_images_and_links_become_words(train, small, tmp_path):

@@ -17,8 +17,8 @@ class BilstmDetector(ParsingDetector):
         super().__init__(manifest, parser or load_pipeline(manifest.settings["pipeline"]))
         self.vectors = WordVectors.from_files(files)
         self.tagger = Tagger.from_files(files)
-        self.type_classifier = Classifier.from_files(files, "type", self.vectors)
-        self.realis_classifier = Classifier.from_files(files, "realis", self.vectors) if manifest.realis else None
+        attributes = ("type", "realis") if manifest.realis else ("type",)
+        self.classifiers = {name: Classifier.from_files(files, name, self.vectors) for name in attributes}
 
     @staticmethod
     def readable(document: Document) -> str:
@@ -28,6 +28,6 @@ class BilstmDetector(ParsingDetector):
         for sentence, found in zip(sentences, self.tagger.triggers(sentences), strict=True):
             for tokens, trigger_probability in found:
                 trigger = Trigger(sentence, tokens)
-                ((name, type_probability),) = self.type_classifier.predict([trigger])
-                realis = self.realis_classifier.predict([trigger])[0][0] if self.realis_classifier else None
+                best = {name: classifier.predict([trigger])[0] for name, classifier in self.classifiers.items()}
+                (name, type_probability), (realis, _) = best["type"], best.get("realis", (None, 0))
                 yield Prediction(trigger, name, realis, trigger_probability * type_probability)

@@ -8,11 +8,12 @@ from typing import Any
 
 from eventnugget.detectors import load
 from eventnugget.detectors.bilstm.classifier import Classifier
-from eventnugget.detectors.bilstm.classifier_training import class_averaged_scores, train_classifier
+from eventnugget.detectors.bilstm.classifier_training import train_classifier
 from eventnugget.detectors.bilstm.detector import BilstmDetector
+from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
 from eventnugget.detectors.bilstm.settings import BilstmSettings
 from eventnugget.detectors.bilstm.tagger import Tagger
-from eventnugget.detectors.bilstm.tagger_training import epochs, train_tagger, trigger_scores
+from eventnugget.detectors.bilstm.tagger_training import epochs, train_tagger
 from eventnugget.detectors.bilstm.vectors import WordVectors, load_vectors
 from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.papers.gold import Event, LabelledSentence, keeping, labelled_sentences
@@ -41,6 +42,11 @@ def train_bilstm(
     train: Sequence[Document], dev: Sequence[Document], settings: BilstmSettings, *, progress: bool
 ) -> tuple[Manifest, dict[str, bytes]]:
     reused = _reused(settings)
+    if reused and "type" not in settings.modules:  # its output filter belongs to the type module
+        settings = replace(settings, output_types=reused.manifest.training["output_types"])
+    types = {nugget.type for document in train for nugget in document.nuggets or ()}
+    if "type" in settings.modules and settings.output_types == "tac2016" and types.isdisjoint(TAC_2016_TYPES):
+        raise InputError("no training nugget has one of the 18 types of TAC 2016; add --output-types all")
     with caching_parser(settings.pipeline, settings.parse_cache) as parser:
         sentences = labelled_sentences(train, parser, BilstmDetector.readable, progress=progress)
         dev_sentences = labelled_sentences(dev, parser, BilstmDetector.readable, name="dev", progress=progress)
@@ -55,11 +61,14 @@ def train_bilstm(
                 _for_tagger(sentences, settings), gold, vectors, settings, progress=progress
             )
         modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
-        record = settings.record() | {"chosen_epoch": best_epoch, "module_scores": _module_scores(modules, gold)}
-        scored_types = TAC_2016_TYPES if "tac2016" in (settings.train_types, settings.output_types) else None
-        manifest = BilstmDetector(_manifest(modules, settings), modules.files(), parser).scored(
-            dev, scored_types, **record
-        )
+        model = BilstmDetector(_manifest(modules, settings), modules.files(), parser)
+        record = settings.record() | {
+            "chosen_epoch": best_epoch,
+            "module_scores": _module_scores(model, gold),
+            "reused": reused.manifest.training if reused else None,  # how the modules not in "modules" were trained
+        }
+        only_18 = "tac2016" in (settings.train_types, settings.output_types)
+        manifest = model.scored(dev, TAC_2016_TYPES if only_18 else None, **record)
 
     if settings.retrain:
         log.info("Training again on train + dev. The dev scores stay those of the model that had not seen dev")
@@ -108,18 +117,21 @@ def _for_tagger(sentences: list[LabelledSentence], settings: BilstmSettings) -> 
 def _classifiers(
     sentences: list[LabelledSentence], vectors: WordVectors, settings: BilstmSettings, reused: BilstmDetector | None
 ) -> dict[str, Classifier]:
-    found = {"type": reused.type_classifier, "realis": reused.realis_classifier} if reused else {}
-    if "type" in settings.modules:
-        typed = _of_trained_types(sentences, settings, "type-training")
-        found["type"] = train_classifier("type", typed, vectors, settings)
-    if "realis" in settings.modules:  # from triggers of every type, also in the paper's 18-type setup
-        found["realis"] = train_classifier("realis", sentences, vectors, settings)
-    return {attribute: classifier for attribute, classifier in found.items() if classifier}
+    classifiers = dict(reused.classifiers) if reused else {}
+    for attribute in ("type", "realis"):
+        if attribute not in settings.modules:
+            continue
+        # Realis is learnt from triggers of every type, also in the paper's 18-type setup.
+        gold = _of_trained_types(sentences, settings, "type-training") if attribute == "type" else sentences
+        if classifier := train_classifier(attribute, gold, vectors, settings):
+            classifiers[attribute] = classifier
+        elif reused:
+            raise InputError("no training nugget has a realis; leave realis out of --modules")
+    return classifiers
 
 
-def _module_scores(modules: _Modules, gold: list[LabelledSentence]) -> dict[str, Any]:
-    scores = {"triggers": trigger_scores(modules.tagger, gold)}
-    scores |= {name: class_averaged_scores(name, classifier, gold) for name, classifier in modules.classifiers.items()}
+def _module_scores(model: BilstmDetector, gold: list[LabelledSentence]) -> dict[str, Any]:
+    scores = scores_on_sentences(model, gold)
     log.info(
         "Each module alone, dev F1 (type and realis on gold triggers, averaged over classes): %s",
         ", ".join(f"{name} {figures.f1 or 0:.1f}" for name, figures in scores.items()),

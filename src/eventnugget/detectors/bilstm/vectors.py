@@ -75,10 +75,14 @@ def _from_word2vec(path: Path) -> tuple[dict[str, int], Floats]:
         raise InputError(f"{path}: no such file; give a word2vec file, or {RANDOM_VECTORS}")
     binary = ".bin" in (suffix.lower() for suffix in path.suffixes[-2:])
     try:
-        vectors = KeyedVectors.load_word2vec_format(path.resolve(), binary=binary, encoding="utf-8-sig")
+        vectors = KeyedVectors.load_word2vec_format(
+            path.resolve(), binary=binary, encoding="utf-8-sig", unicode_errors="replace"
+        )
     except (ValueError, EOFError, MemoryError) as error:
         raise InputError(
             f"{path}: not in word2vec's {'binary' if binary else 'text'} format ({error}); the first line must give "
             "the number of words and their size, and a binary file must be named .bin"
         ) from error
+    if not np.isfinite(vectors.vectors.sum(dtype=np.float64)):
+        raise InputError(f"{path}: holds a value that is no finite number; mend or remove that vector")
     return vectors.key_to_index, vectors.vectors

@@ -1,6 +1,7 @@
 """A maximum-entropy classifier over named features."""
 
 import json
+import logging
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ from eventnugget.detectors.maxent.features import indicator_matrix
 from eventnugget.detectors.maxent.settings import MaxentSettings
 from eventnugget.detectors.papers.linear import LinearModel
 from eventnugget.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_TOLERANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,11 @@ class Classifier:
         kept = np.flatnonzero(matrix.sum(axis=0) >= settings.least_feature_count)
         if not len(kept):
             raise InputError("the training text gives no features; label more documents, or switch FS1 on")
+        # scikit-learn's tolerance is for the mean loss, and would stop long before rare features are learnt.
+        learner = LogisticRegression(solver="lbfgs", max_iter=settings.iterations, tol=_TOLERANCE / len(labels))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the limit is a setting
-            fitted = LogisticRegression(solver="lbfgs", max_iter=settings.iterations).fit(matrix[:, kept], labels)
+            fitted = learner.fit(matrix[:, kept], labels)
+        log.info("%d features; L-BFGS took %d of at most %d steps", len(kept), fitted.n_iter_[0], settings.iterations)
         names = list(seen)
         model = LinearModel.from_coefficients(fitted.classes_, fitted.coef_, fitted.intercept_)
         return cls({names[old]: new for new, old in enumerate(kept)}, model)

@@ -21,7 +21,7 @@ class MaxentSettings(ParsingSettings):
     tags: str = setting("BIO1", "How triggers become tags.", choices=("BIO1", "BIO2"))
     negative_share: float = setting(0.1, "The share of non-trigger tokens to train on.", least=0.001, most=1)
     least_feature_count: int = setting(2, "Rarer features are left out.", least=1)
-    iterations: int = setting(200, "The most steps of L-BFGS.", least=1)
+    iterations: int = setting(100, "The most steps of L-BFGS.", least=1)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -29,14 +29,14 @@ class ParsingDetector(Detector):
 
     def __init__(self, manifest: Manifest, parser: Parser) -> None:
         super().__init__(manifest)
-        self._parser = parser
+        self.parser = parser
 
     @abstractmethod
     def predict(self, sentences: list[Sentence]) -> Iterable[Prediction]: ...
 
     def find(self, passage: str, threshold: float) -> list[Nugget]:
         nuggets = []
-        for (sentence, tokens), name, realis, probability in self.predict(self._parser(passage)):
+        for (sentence, tokens), name, realis, probability in self.predict(self.parser(passage)):
             start, end, rounded = sentence[tokens[0]].start, sentence[tokens[-1]].end, round(probability, 4)
             if rounded >= threshold and name in self.manifest.types:
                 nuggets.append(

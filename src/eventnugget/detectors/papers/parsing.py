@@ -9,10 +9,12 @@ from typing import NamedTuple, Protocol
 import regex
 import spacy
 from spacy.language import Language
+from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 
 from eventnugget.errors import InputError
 
+_MOST_LEMMAS_KEPT = 100_000
 _PARAGRAPH_BREAK = regex.compile(r"\n\s*\n")
 # spaCy would make tokens of white space, refuse surrogates, and leave a word joined to an emoji.
 _CHUNK = regex.compile(r"[^\s\p{Cc}\p{Cs}\p{So}\u200b\ufeff\ufe0f]+")
@@ -56,8 +58,11 @@ class Pipeline:
                 paragraphs.append(chunks)
             position = end
         texts = [" ".join(chunk[0] for chunk in chunks) for chunks in paragraphs]
-        # Outside a memory zone, spaCy keeps every word that it has ever seen.
+        # Outside a memory zone, spaCy keeps every word that it has ever seen. Its lemmatiser does so even inside.
         with self._lock, self.nlp.memory_zone():
+            for _, component in self.nlp.pipeline:
+                if isinstance(component, Lemmatizer) and len(component.cache) > _MOST_LEMMAS_KEPT:
+                    component.cache.clear()
             parsed = zip(self.nlp.pipe(texts), paragraphs, strict=True)
             return [sentence for doc, chunks in parsed for sentence in _sentences(doc, chunks)]
 

@@ -25,13 +25,17 @@ class Selector:
         self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), dev
         self._best: dict[str, Any] = {"quality": -1.0}
 
+    @property
+    def best_quality(self) -> float:
+        return float(self._best["quality"])
+
     def consider(self, network: Network, epoch: int) -> None:
         """Epochs are compared in float, because int8 can ruin some encoders and would then hide the best one."""
         graph = export(network, int8=False)
         threshold, scores = self._tuned(graph)
         f1 = ", ".join(f"{name} {scores.micro[name].f1 or 0:.1f}" for name in scores.combinations)
         log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, f1)
-        if quality(scores) >= self._best["quality"]:
+        if quality(scores) >= self.best_quality:
             self._best = {
                 "epoch": epoch,
                 "quality": quality(scores),

@@ -44,7 +44,7 @@ def train_transformer(
     train: Sequence[Document],
     dev: Sequence[Document],
     settings: TransformerSettings,
-    checkpoint_file: Path,
+    state: Path,
     *,
     teacher: Detector | None,
     unlabelled: Sequence[Document],
@@ -61,7 +61,7 @@ def train_transformer(
     if not any(example.expected_events for example in labelled):
         raise InputError("no training nugget covers a word; check the offsets with `eventnugget check`")
     epochs = plan_epochs(labelled, _prepare(maker, unlabelled, "Preparing unlabelled text", progress), settings)
-    checkpoint = Checkpoint(checkpoint_file, _identity(settings, network, epochs, dev))
+    checkpoint = Checkpoint(state, _identity(settings, network, epochs, dev))
     fitter = Fitter(network, settings, sum(map(len, epochs)))
 
     used = replace(settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower))
@@ -76,11 +76,13 @@ def train_transformer(
     )
     selector = Selector(untuned, base.tokenizer, dev)
     _run(epochs, fitter, selector, checkpoint, progress)
+    if not selector.best_quality:
+        checkpoint.discard()  # nothing worth going on from
     return selector.best_model()
 
 
 def load_base(settings: TransformerSettings) -> Base:
-    folder = BUNDLED_MODEL if settings.base == "en" and not Path("en").exists() else Path(settings.base)
+    folder = BUNDLED_MODEL if settings.base == "en" and not Path("en", MANIFEST_FILE).exists() else Path(settings.base)
     base = from_model(folder) if (folder / MANIFEST_FILE).exists() else from_pretrained(settings.base, settings.window)
     if base.most_pieces < settings.window:
         raise InputError(f"{settings.base} reads at most {base.most_pieces} pieces; choose a smaller --window")
