@@ -19,6 +19,11 @@ def test_counts(run):
     assert shown.code == 0 and "50.00" in shown.out and "Life.Die (1)" in shown.out
 
 
+def test_a_mistyped_tac_type(run):
+    write([Document("a", TEXT, (Nugget(5, 11, "killed", "Life_Dei"),))], "a.jsonl")
+    assert "did you mean Life.Die?" in run("check", "a.jsonl").out
+
+
 def test_every_bad_span_is_listed(run):
     nuggets = [{"start": 0, "end": 4, "text": word, "type": "X"} for word in ("war", "They", "peace")]
     Path("a.jsonl").write_text("\n" + json.dumps({"text": TEXT, "nuggets": nuggets}) + "\n{")

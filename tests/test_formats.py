@@ -118,6 +118,16 @@ def test_brat_events_with_everything_around_them():
     assert (a.nuggets[0].fragments, b.nuggets, c.nuggets) == (((3, 6), (15, 17)), (), None)
 
 
+@pytest.mark.parametrize(
+    ("edited", "message"),
+    [("T2\tMeet 3 8\tslept\nE2\tSleep:T2", "type on its E line"), ("T2\tSleep 3 8\tslept", "no line like E9")],
+)
+def test_brat_edited_by_half(run, edited, message):
+    save(a_txt="He slept.", a_ann=f"T1\tSleep 0 2\tHe\nE1\tSleep:T1\n{edited}\n")
+    warned = run("convert", "a.ann", "-o", "out.jsonl").err
+    assert "a.ann, line 3: T2" in warned and message in warned
+
+
 def test_brat_bare_spans():
     save(a_txt="He slept.", a_ann="\ufeffT1\tEVENT 3 8\tslept \r\nA1\tRealis T1 actual\r\n")
     assert labels(next(read("a.ann"))) == [("slept", "EVENT", "Actual")]

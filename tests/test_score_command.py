@@ -34,6 +34,12 @@ def score(run):
     return score
 
 
+def test_a_partly_right_span_is_listed_as_an_error(score):
+    tbf("system.tbf", "7,13\topened\tConflict_Attack\tActual")
+    error = score("gold.jsonl", "system.tbf", "--errors")["errors"][0]
+    assert (error["kind"], error["trigger"]) == ("other span", "opened fire") and "(opened)" in error["system"]
+
+
 def test_errors_confusions_and_documents(score, run):
     tbf("system.tbf", "23,29\tkilled\tLife_Injure\tActual", "0,6\tRebels\tConflict_Attack\tActual")
     options = ["gold.jsonl", "system.tbf", "--errors", "--confusions", "--per-document"]

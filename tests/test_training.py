@@ -92,7 +92,12 @@ def test_the_command_with_own_types_no_realis_and_no_dev(run, encoder, tmp_path)
         (toy_corpus(1), {}, "fewer than two"),
         (toy_corpus(9), {"dev": [Document("a", "Calm.", ())]}, "dev documents have no nuggets"),
         (toy_corpus(9), {"unlabelled": [Document("a", "Calm.")]}, "needs a teacher"),
-        (toy_corpus(9), {"dev": [Document("a", "Calm.", (Nugget(0, 4, "Calm", "Unseen"),))]}, "finds none"),
+        (
+            toy_corpus(9),
+            {"dev": [Document("a", "Calm.", (Nugget(0, 4, "Calm", "Unseen"),))]},
+            "none of the training types",
+        ),
+        (toy_corpus(9), {"dev": [Document("a", "at the", (Nugget(3, 6, "the", "Life.Die"),))]}, "finds none"),
     ],
 )
 def test_a_failed_run_leaves_the_existing_model(tmp_path, encoder, model, documents, options, message):
@@ -101,6 +106,12 @@ def test_a_failed_run_leaves_the_existing_model(tmp_path, encoder, model, docume
         train(folder, encoder, documents, **options)
     assert eventnugget.load(folder).manifest == eventnugget.load(model).manifest
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_holding_out_never_takes_a_types_only_document(tmp_path, encoder):
+    only = [Document(f"only{n}", "He married.", (Nugget(3, 10, "married", f"T{n}"),)) for n in range(60)]
+    model = train(tmp_path / "m", encoder, [*only, *toy_corpus(60)])
+    assert {f"T{n}" for n in range(60)} <= set(model.manifest.types)
 
 
 def test_training_replaces_a_model_but_no_other_folder(tmp_path, encoder, model):

@@ -3,12 +3,13 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import Any
 
 from eventnugget.document import Document, Nugget
 from eventnugget.formats.report import Report
 from eventnugget.markup import readable_text
-from eventnugget.ontology import label_key
+from eventnugget.ontology import TAC_TYPES, label_key
 
 RARE_BELOW = 10
 _NO_REALIS = "no realis"
@@ -95,6 +96,9 @@ class CorpusSummary:
         for name in sizes:
             spellings[label_key(name)].append(name)
         yield from (f"One type in several spellings: {', '.join(n)}" for n in spellings.values() if len(n) > 1)
+        for name in sorted(sizes.keys() - set(TAC_TYPES)):
+            if sizes[name] < RARE_BELOW and (like := get_close_matches(name.replace("_", "."), TAC_TYPES, 1, 0.85)):
+                yield f"{name} is a type of its own; did you mean {like[0]}?"
         if stated and realis[_NO_REALIS]:
             yield f"Nuggets with no realis, where others have one: {realis[_NO_REALIS]}"
         if self._counts["repeats"]:

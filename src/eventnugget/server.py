@@ -126,6 +126,8 @@ def create_app(detector: Detector) -> FastAPI:
     async def refuse(request: Request, error: Exception) -> Response:
         # FastAPI's own answer echoes the input, and fails on input that is not valid JSON or Unicode.
         faults = error.errors() if isinstance(error, RequestValidationError) else [{"msg": str(error)}]
+        if request.url.path == "/detect" and "json" not in request.headers.get("content-type", ""):
+            faults = [{"msg": "the body must be JSON, sent with the header Content-Type: application/json"}]
         detail = [
             {"loc": f.get("loc", ["body"]), "msg": f["msg"], "type": f.get("type", "value_error")} for f in faults[:20]
         ]

@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -126,10 +127,16 @@ def _hold_out(documents: list[Document], seed: int) -> tuple[list[Document], lis
     if len(with_events) < 2:
         raise InputError("fewer than two documents have nuggets, so none can be held out; label more")
     chance = random.Random(seed)
-    held = {
-        *chance.sample(with_events, max(1, round(_HELD_OUT_SHARE * len(with_events)))),
-        *chance.sample(without, round(_HELD_OUT_SHARE * len(without))),
-    }
+    types = [{nugget.type for nugget in document.nuggets or ()} for document in documents]
+    left, held = Counter(name for names in types for name in names), set()
+    for number in chance.sample(with_events, len(with_events)):
+        # The last document with a type stays, or the model would lose that type.
+        if len(held) < max(1, round(_HELD_OUT_SHARE * len(with_events))) and all(left[n] > 1 for n in types[number]):
+            held.add(number)
+            left.subtract(types[number])
+    if not held:
+        raise InputError("each document has a type that no other has, so none can be held out; label more")
+    held.update(chance.sample(without, round(_HELD_OUT_SHARE * len(without))))
     log.info("No dev set was given: holding out %d of %d documents", len(held), len(documents))
     dev = [replace(documents[number], id=str(number)) for number in sorted(held)]
     return [document for number, document in enumerate(documents) if number not in held], dev
@@ -141,6 +148,8 @@ def _check_split(training_set: list[Document], dev_set: list[Document]) -> None:
             raise InputError(f"the {name} documents have no nuggets; give documents with labelled events")
     summary = CorpusSummary("train", training_set, Report())
     counts, overlap = summary.to_json(), CorpusSummary("dev", dev_set, Report()).against(summary)
+    if all(nugget.type in overlap["unseen_types"] for document in dev_set for nugget in document.nuggets or ()):
+        raise InputError("the dev documents have none of the training types; give a dev set with the same labels")
     log.info("Training data: %(documents)d documents, %(words)d words, %(nuggets)d nuggets", counts)
     for warning in counts["warnings"]:
         log.warning("%s", warning)

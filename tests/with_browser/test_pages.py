@@ -81,6 +81,7 @@ def test_a_thousand_documents_on_a_narrow_screen(page):
     corpus = toy_corpus(1000)
     page.set_viewport_size({"width": 360, "height": 700})
     show(page, corpus)
+    page.get_by_text("Filters and counts").click()
     page.get_by_label("Actual").uncheck()
     left = sum(nugget.realis != "Actual" for document in corpus for nugget in document.nuggets)
     assert f"showing {left:,} in" in page.locator("#summary").inner_text()
@@ -94,6 +95,7 @@ def test_gold_against_system(page, run):
     assert run("score", "gold.jsonl", "system.tbf", "--html", "page.html").code == 0
     page.goto(Path("page.html").resolve().as_uri())
     assert shown(page, "verdict") == ["correct", "miss", "false alarm", "wrong realis", "wrong realis"]
+    assert page.locator(".choice b").all_inner_texts() == ["1", "1", "1", "1"]
     page.get_by_label("correct").uncheck()
     assert "correct" not in shown(page, "verdict")
 

@@ -1,6 +1,7 @@
 """One run of `detect`: from inputs, through workers here or on a cluster, to an output."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ class Job:
     ) -> None:
         self._inputs, self._device = inputs, device
         self._skip_bad, self._any_language = skip_bad, any_language
+        self._totals: Counter[str] = Counter()
         self._model = locate(model)
         self._detector = load(self._model, device="cpu" if scheduler else device)
         self._selection = self._detector.select(types=types, realis=realis, threshold=threshold)
@@ -57,10 +59,12 @@ class Job:
             return
         with Journal.beside(output.resolve(), self._detector.manifest, self._selection, self._device) as journal:
             write(self.results(journal, show_progress=show_progress), scratch=journal.scratch)
+        log.info("Wrote %s. Documents: %d, nuggets: %d", output, self._totals["documents"], self._totals["nuggets"])
 
     def results(self, journal: Journal | None = None, *, show_progress: bool = False) -> Iterator[Document]:
         reading, languages = self._inputs.reading(Report(self._skip_bad)), LanguageCount(self._detector)
         documents = documents_of(reading)
+        self._totals.clear()
         if self._any_language:
             documents = map(languages.mark, documents)
         else:
@@ -71,9 +75,10 @@ class Job:
             run = partial(journal.run, run)
         with progress("Detecting", show=show_progress) as update:
             # Estimated from the bytes read, because counting the input first could take long.
-            yield from sharding.detect(
-                documents, self._detector.readable, run, lambda share: update(share * reading.share_read)
-            )
+            found = sharding.detect(documents, self._detector.readable, run, lambda s: update(s * reading.share_read))
+            for document in found:
+                self._totals.update(documents=1, nuggets=len(document.nuggets or ()))
+                yield document
         reading.check_split_was_found()
         reading.report.log()
         if languages.foreign:

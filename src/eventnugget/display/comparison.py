@@ -29,13 +29,8 @@ def _panel(comparison: Comparison, texts: Mapping[str, str], scores: Scores) -> 
         realis = None if mention.realis == NOT_ANNOTATED else mention.realis
         return Tag(spans, canonical_type(mention.type), realis, mention.score, verdict, side)
 
-    tags = []
-    for overlap, s, g in comparison.mappings[TYPE_AND_REALIS]:
-        gold, system = comparison.gold[g], comparison.system[s]
-        if overlap == 1:
-            tags.append(tag(system, "correct"))
-        else:
-            tags += [tag(gold, "other span", "gold"), tag(system, "other span", "system")]
+    matched = comparison.mappings[TYPE_AND_REALIS]
+    tags = [tag(comparison.system[s], "correct") for overlap, s, _ in matched if overlap == 1]
     for mistake in mistakes_in(comparison, scores.rules.exact):
         sides = (("gold", mistake.gold), ("system", mistake.system))
         tags += [tag(mention, mistake.kind, side) for side, mention in sides if mention]

@@ -34,7 +34,7 @@ class Panel(NamedTuple):
 def page(panels: Iterable[Panel], *, scratch: Path | None = None, **context: Any) -> Iterator[str]:
     """A page, in parts. The documents wait on disk until the chart above them has been counted."""
     types: Counter[str] = Counter()
-    choices: dict[str, set[str]] = {"realis": set(), "verdict": set()}
+    choices: dict[str, Counter[str]] = {"realis": Counter(), "verdict": Counter()}
     documents, has_scores = 0, False
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=scratch) as spool:
         for panel in panels:
@@ -42,8 +42,9 @@ def page(panels: Iterable[Panel], *, scratch: Path | None = None, **context: Any
             documents += 1
             for tag in panel.tags:
                 types[tag.type] += 1
-                choices["realis"].add(tag.realis or "")
-                choices["verdict"].add(tag.verdict or "")
+                choices["realis"][tag.realis or ""] += 1
+                # A wrong label is two tags, gold's and the system's, but one outcome.
+                choices["verdict"][tag.verdict or ""] += tag.side != "system" or tag.verdict == "false alarm"
                 has_scores |= tag.score is not None
         spool.seek(0)
         body = map(markupsafe.Markup, iter(lambda: spool.read(1 << 16), ""))  # escaped when it was spooled

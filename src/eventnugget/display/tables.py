@@ -57,7 +57,11 @@ def score_tables(report: Mapping[str, Any], combinations: Sequence[str], *, per_
             [e["document"], e["start"], e["kind"], e["gold"], e["system"], f"{e['before']}[{e['trigger']}]{e['after']}"]
             for e in report["errors"]
         )
-        yield table("Errors", ["document", "at", "kind", "gold", "system", "context"], rows, names=6)
+        yield (
+            table("Errors", ["document", "at", "kind", "gold", "system", "context"], rows, names=6)
+            if report["errors"]
+            else "No errors\n"
+        )
     yield f"Signature: {report['signature']}"
 
 

@@ -1,5 +1,6 @@
 """brat standoff: a `.txt` and an `.ann` file for each document."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -17,12 +18,13 @@ from eventnugget.formats.sources import source_of
 from eventnugget.formats.tbf import one_column
 from eventnugget.formats.text import whole_file
 from eventnugget.formats.writing import Writing
-from eventnugget.ontology import underscored_type
+from eventnugget.ontology import TAC_TYPES, canonical_type, label_key, underscored_type
 
 # Hand-edited files have spaces where brat writes tabs.
 _SPAN_LINE = regex.compile(r"(T\S*)\s+(\S+)\s+(\d+ +\d+(?: *; *\d+ +\d+)*)(?: *\t(.*)| (.*))?", regex.DOTALL)
 _EVENT_LINE = regex.compile(r"(E\S*)\s+(\S+):(T\S*)(.*)", regex.DOTALL)
 _REALIS_LINE = regex.compile(r"[AM]\S*\s+(?i:realis)\s+(\S+)\s+(\S+)\s*")
+_UNTYPED_TRIGGERS = {"trigger", "event"}
 _UNSAFE_IN_NAME = regex.compile(r'^\.|^/|/$|(?<=/)[./]|[\\:*?"<>|\p{Cc}\p{Cs}]|%(?=[0-9A-Fa-f]{2})')
 
 
@@ -91,7 +93,7 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
             elif line:
                 raise InputError(f"{where}: not a brat line; a span is written T1<tab>Type 10 14<tab>text")
     reading.report.count("Realis lines that belong to no event", len(realis.keys() - events.keys() - spans.keys()))
-    if not reading.once(_has_events):
+    if not (event_types := reading.once(_event_types)):
         return [replace(claim, realis=realis.get(span_id)) for span_id, claim in spans.items()]
     claims = []
     for event_id in sorted(events, key=lambda name: (len(name), name)):
@@ -100,20 +102,32 @@ def _claims(file: InputFile, reading: Reading) -> list[Claim]:
             if span_id not in spans:
                 raise InputError(f"{where}: the trigger {span_id} has no line; add it, or remove the event")
             claims.append(replace(spans[span_id], type=type_name, realis=realis.get(event_id, realis.get(span_id))))
-    unused = spans.keys() - {span_id for *_, span_id in events.values()}
-    reading.report.count("Spans that trigger no event, which are not read", len(unused))
+    triggered = defaultdict(set)
+    for _, type_name, span_id in events.values():
+        triggered[span_id].add(label_key(type_name))
+    for span_id, span in spans.items():
+        # The TAC converter's rules hold. But these two are also what a half-made correction looks like.
+        key, own_types = label_key(span.type), triggered[span_id]
+        if own_types and key not in own_types | _UNTYPED_TRIGGERS:
+            reading.report.count(f"{span.where}: {span_id} is {span.type}, but the type on its E line is the one read")
+        elif not own_types and (key in event_types or canonical_type(span.type) in TAC_TYPES):
+            reading.report.count(
+                f"{span.where}: {span_id} is not read, as no line like E9 {span.type}:{span_id} uses it"
+            )
+        elif not own_types:
+            reading.report.count("Spans that trigger no event, which are not read")
     return claims
-
-
-def _has_events(reading: Reading) -> bool:
-    """Asked of the whole corpus: one file with entities and no events must not turn them into nuggets."""
-    files = (file for file in reading.files if file.format == "brat")
-    return any(_EVENT_LINE.match(line.lstrip()) for file in files for _, line in file.unchecked_lines())
 
 
 def _refuse_repeat(annotation_id: str, seen: Iterable[str], where: str) -> None:
     if annotation_id in seen:
         raise InputError(f"{where}: the id {annotation_id} is used twice; give each line its own")
+
+
+def _event_types(reading: Reading) -> set[str]:
+    """Asked of the whole corpus: one file with entities and no events must not turn them into nuggets."""
+    lines = (line for file in reading.files if file.format == "brat" for _, line in file.unchecked_lines())
+    return {label_key(match[2]) for line in lines if (match := _EVENT_LINE.match(line.lstrip()))}
 
 
 def _parse_spans(column: str) -> list[Span]:

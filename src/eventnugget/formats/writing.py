@@ -19,8 +19,8 @@ class Writing:
         """Count what is lost in a format that has no room for the user's own fields."""
         for document in documents:
             nuggets = document.nuggets or ()
-            fields = sum(key != "id" for key in document.extra) + sum(len(n.extra) for n in nuggets)
-            self.report.count("Values of your own fields that the format cannot hold", fields)
+            for name in [*(key for key in document.extra if key != "id"), *(key for n in nuggets for key in n.extra)]:
+                self.report.count(f"Values of your field {name!r}, which the format cannot hold")
             if not keeps_scores:
                 scores = sum(nugget.score is not None for nugget in nuggets)
                 self.report.count("Scores that the format cannot hold", scores)

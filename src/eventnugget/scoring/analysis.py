@@ -13,7 +13,7 @@ from eventnugget.scoring.scores import Scores
 
 class Mistake(NamedTuple):
     document: str
-    kind: Literal["miss", "false alarm", "wrong type", "wrong realis"]
+    kind: Literal["miss", "false alarm", "wrong type", "wrong realis", "other span"]
     gold: Mention | None
     system: Mention | None
 
@@ -25,7 +25,7 @@ class Mistake(NamedTuple):
 
 
 def mistakes(scores: Scores) -> Iterator[Mistake]:
-    """Every mention that earns no credit for type and realis, by document and in text order."""
+    """Every mention that earns less than full credit for type and realis, by document and in text order."""
     for comparison in scores.comparisons:
         yield from sorted(mistakes_in(comparison, scores.rules.exact), key=lambda mistake: mistake.mention.spans)
 
@@ -36,14 +36,16 @@ def confusions(scores: Scores) -> Counter[tuple[str, str]]:
     for _, kind, gold, system in mistakes(scores):
         if gold and system and kind == "wrong type":
             counts[canonical_type(gold.type), canonical_type(system.type)] += 1
-        elif gold and system:
+        elif gold and system and kind == "wrong realis":
             counts[str(gold.realis), str(system.realis or "no realis")] += 1
     return counts
 
 
 def mistakes_in(comparison: Comparison, exact: bool) -> Iterator[Mistake]:
     gold, system = dict(enumerate(comparison.gold)), dict(enumerate(comparison.system))
-    for _, s, g in comparison.mappings[TYPE_AND_REALIS]:
+    for overlap, s, g in comparison.mappings[TYPE_AND_REALIS]:
+        if overlap < 1:
+            yield Mistake(comparison.id, "other span", gold[g], system[s])
         del system[s], gold[g]
     for _, s, g in comparison.mappings[TYPE]:
         if s in system and g in gold:

@@ -58,18 +58,19 @@ def _in_context(mistake: Mistake, text: str | None, mode: str) -> dict[str, Any]
     before, trigger, after = "", mention.trigger, ""
     if text and start is not None and end is not None:
         before, trigger, after = (text[max(start - _CONTEXT, 0) : start], text[start:end], text[end : end + _CONTEXT])
+    other_span = f" ({mistake.system.trigger})" if mistake.system and mistake.kind == "other span" else ""
     return {
         "document": mistake.document,
         "kind": mistake.kind,
         "start": start,
         "end": end,
         "gold": _labels(mistake.gold),
-        "system": _labels(mistake.system),
+        "system": _labels(mistake.system, other_span),
         "before": before,
         "trigger": trigger,
         "after": after,
     }
 
 
-def _labels(mention: Mention | None) -> str | None:
-    return mention and ", ".join(filter(None, [canonical_type(mention.type), mention.realis]))
+def _labels(mention: Mention | None, suffix: str = "") -> str | None:
+    return mention and ", ".join(filter(None, [canonical_type(mention.type), mention.realis])) + suffix

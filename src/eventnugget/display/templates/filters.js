@@ -47,6 +47,12 @@ function applyFilters() {
     : "";
 }
 
+// On a narrow screen the filters stand above the text, and would push it out of sight.
+const narrow = matchMedia("(max-width: 760px)");
+const fold = () => (aside.querySelector("details").open = !narrow.matches);
+narrow.addEventListener("change", fold);
+fold();
+
 aside.addEventListener("input", applyFilters);
 for (const button of aside.querySelectorAll("button")) {
   button.addEventListener("click", () => {

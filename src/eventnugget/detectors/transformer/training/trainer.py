@@ -54,6 +54,8 @@ def train_transformer(
     scheme, base = label_scheme(train), load_base(settings)
     cutter = WindowCutter(base.tokenizer, settings.window)
     _check_readable(train, cutter, settings.base)
+    if base.scheme and (lost := sorted(set(base.scheme.types) - set(scheme.types))):
+        log.warning("The new model will lack the base's types that the documents do not have: %s", ", ".join(lost))
     torch.manual_seed(settings.seed)
     network = Network(base, scheme, settings)
     maker = ExampleMaker(cutter, scheme, _fitting_teacher(teacher, scheme))
