@@ -12,6 +12,7 @@ from common import data_parser, measure, print_hardware
 import eventnugget
 
 BASELINE = "dslim/bert-base-NER"
+ROUNDS = 8
 BATCH_SIZES = (1, 2, 4, 8, 32)
 
 
@@ -21,7 +22,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def baseline_seconds(texts: list[str]) -> tuple[int, float]:
+def load_baseline(texts: list[str]) -> tuple[Callable[[list[str]], object], int]:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -32,7 +33,7 @@ def baseline_seconds(texts: list[str]) -> tuple[int, float]:
     sample = texts[::12]
     tagger(sample[:4])
     best = min(BATCH_SIZES, key=lambda size: seconds(partial(tagger, sample, batch_size=size)))
-    return best, seconds(partial(tagger, texts, batch_size=best))
+    return partial(tagger, batch_size=best), best
 
 
 def main() -> None:
@@ -47,13 +48,14 @@ def main() -> None:
         cold = [measure("detect", sentence, *model) for _ in range(5)]
         peak = max(cost.peak_megabytes for cost in cold)
         print(f"One sentence, new process: {median(cost.seconds for cost in cold):.2f} s, {peak:.0f} MB")
-        command = median(measure("detect", dev, *model, "-o", output).seconds for _ in range(3))
 
-        detector = eventnugget.load(arguments.model)
-        ours = median(
-            seconds(lambda: eventnugget.write(detector.pipe(eventnugget.read(dev)), output)) for _ in range(5)
-        )
-    batch_size, theirs = baseline_seconds(texts)
+        detector, (baseline, batch_size) = eventnugget.load(arguments.model), load_baseline(texts)
+        theirs = ours = command = 0.0
+        # In turns, so that a slow spell of the machine hits all alike. The baseline reads the text once in all.
+        for turn in range(ROUNDS):
+            theirs += seconds(partial(baseline, texts[turn::ROUNDS]))
+            ours += seconds(lambda: eventnugget.write(detector.pipe(eventnugget.read(dev)), output)) / ROUNDS
+            command += measure("detect", dev, *model, "-o", output).seconds / ROUNDS
     print(f"{BASELINE}, loaded, batch size {batch_size}: {words / theirs:,.0f} words/s")
     print(f"eventnugget, loaded, file to file: {words / ours:,.0f} words/s, {theirs / ours:.1f} times that")
     print(f"eventnugget, whole command: {words / command:,.0f} words/s, {theirs / command:.1f} times that")
