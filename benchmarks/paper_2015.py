@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 from common import print_hardware
 from experiments import Results, Splits, casie, experiment_parser, main_corpus, print_end_to_end, print_table
@@ -60,7 +61,8 @@ def main() -> None:
     print_end_to_end("Tags", {tags: run(tags=tags) for tags in ("BIO1", "BIO2")})
     print_end_to_end("Seeds", {seed: run(seed=seed) for seed in range(2)})
     if "casie" in corpora:
-        print_end_to_end("CASIE split1 test", {metric: run("casie", metric) for metric in ("overlap", "exact")})
+        rows = product((0.1, 1.0), ("overlap", "exact"))
+        print_end_to_end("CASIE split1 test", {f"{s:.0%}, {m}": run("casie", m, negative_share=s) for s, m in rows})
     shares = (0.05, 0.1, 0.15, 1.0)
     print_end_to_end("Tables 3 and 4", {f"{share:.0%}": run(negative_share=share) for share in shares})
 
