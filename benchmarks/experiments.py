@@ -21,8 +21,8 @@ _TUNING_DOCUMENTS = 200
 
 class Splits(NamedTuple):
     train: list[Document]
-    tuning: list[Document]
-    """Picks the epoch."""
+    tuning: list[Document] | None
+    """Picks the epoch. If None, `train` holds documents out."""
     reported: list[Document]
 
 
@@ -32,6 +32,11 @@ def experiment_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds corpora/ and lexicons/")
     parser.add_argument("work", type=Path, help="keeps models and finished rows; run again to go on")
+    return parser
+
+
+def paper_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = experiment_parser(description)
     parser.add_argument("--pipeline", default="en_core_web_lg")
     parser.add_argument(
         "--corpus",
@@ -78,15 +83,15 @@ class Results:
                 draft.write_text(json.dumps(row))
         return json.loads(path.read_text())
 
-    def end_to_end(self, name: str, splits: Splits, settings: Settings) -> Row:
-        """Micro scores on the reported split, by metric."""
+    def end_to_end(self, name: str, splits: Splits, settings: Settings, split: str = "") -> Row:
+        """Micro scores on the reported split, by metric. Name the `split` where one model is scored on several."""
 
         def compute() -> Row:
             found = list(self.model(name, splits, settings).pipe(splits.reported))
             metrics = {"overlap": {}, "exact": {"exact": True}, "tac2016": {"types": TAC_2016_TYPES}}
             return {key: eventnugget.score(splits.reported, found, **rules).micro for key, rules in metrics.items()}
 
-        return self.row(name, compute)
+        return self.row(f"{name}-{split}" if split else name, compute)
 
     def model(self, name: str, splits: Splits, settings: Settings) -> eventnugget.Detector:
         if (folder := self._work / name).exists():
@@ -94,10 +99,16 @@ class Results:
         return eventnugget.train(splits.train, folder, dev=splits.tuning, settings=settings, progress=True)
 
 
+def words_per_second(detect: Callable[[], object], documents: list[Document]) -> float:
+    started = time.perf_counter()
+    detect()
+    return sum(len(document.text.split()) for document in documents) / (time.perf_counter() - started)
+
+
 def print_table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
     print(f"\n{title}\n\n| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
     for row in rows:
-        print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+        print("|", " | ".join(map(_cell, row)), "|", flush=True)
 
 
 def print_end_to_end(title: str, rows: dict[str, dict[str, list[float]]]) -> None:
@@ -109,3 +120,7 @@ def print_end_to_end(title: str, rows: dict[str, dict[str, list[float]]]) -> Non
             for name, m in rows.items()
         ),
     )
+
+
+def _cell(value: object) -> str:
+    return f"{value:.1f}" if isinstance(value, float) else "-" if value is None else str(value)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from common import print_hardware
-from experiments import Results, Splits, casie, experiment_parser, main_corpus, print_end_to_end, print_table
+from experiments import Results, Splits, casie, main_corpus, paper_parser, print_end_to_end, print_table
 
 from eventnugget import Document, MaxentSettings
 from eventnugget.detectors.maxent.settings import FEATURE_SETS
@@ -32,7 +32,7 @@ def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:
 
 
 def main() -> None:
-    arguments = experiment_parser(__doc__).parse_args()
+    arguments = paper_parser(__doc__).parse_args()
     print_hardware()
     results, lexicons = Results(arguments.work / arguments.pipeline), arguments.data / "lexicons"
     corpora = {"main": main_corpus(arguments)} | ({} if arguments.corpus else {"casie": casie(arguments.data)})

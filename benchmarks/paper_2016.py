@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from common import print_hardware
-from experiments import Results, Row, Splits, casie, experiment_parser, main_corpus, print_end_to_end, print_table
+from experiments import Results, Row, Splits, casie, main_corpus, paper_parser, print_end_to_end, print_table
 
 from eventnugget import BilstmSettings, Document
 from eventnugget.detectors.bilstm.detector import BilstmDetector
@@ -122,7 +122,7 @@ def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> 
 
 
 def arguments() -> argparse.Namespace:
-    parser = experiment_parser(__doc__)
+    parser = paper_parser(__doc__)
     parser.add_argument("--subset", type=int, default=1000, help="the documents of train that the tables use")
     parser.add_argument(
         "--least-word-count", type=int, default=2, help="on the subset; the paper had 5, for three times the text"

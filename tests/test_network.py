@@ -9,6 +9,7 @@ from toy import build_encoder
 from eventnugget import TransformerSettings
 from eventnugget.detectors import Manifest
 from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.training.defaults import suited_to
 from eventnugget.detectors.transformer.training.export import export
 from eventnugget.detectors.transformer.training.network import Network
 from eventnugget.detectors.transformer.training.trainer import load_base
@@ -32,7 +33,8 @@ def base(request, tmp_path_factory):
 def network_from(base, **options):
     settings = TransformerSettings(base=str(base), **options)
     torch.manual_seed(0)
-    return Network(load_base(settings), SCHEME, settings).eval().requires_grad_(False)
+    loaded = load_base(settings)
+    return Network(loaded, SCHEME, suited_to(loaded, settings)).eval().requires_grad_(False)
 
 
 def probabilities(network):
@@ -60,7 +62,7 @@ def test_the_export_computes_what_the_network_does_and_can_be_read_back(base, tm
     assert exported == pytest.approx(probabilities(network), abs=tolerance)
 
     labels = {"types": SCHEME.types, "realis": SCHEME.realis_values}
-    settings = {"type_sets": SCHEME.type_sets, "window": 96}
+    settings = {"type_sets": SCHEME.type_sets, "window": 96, "marks_ends": True}
     manifest = Manifest(architecture="transformer", language=None, threshold=0.5, settings=settings, **labels)
     manifest.write(tmp_path, {"model.onnx": graph, "tokenizer.json": b"{}"})
     read_back = network_from(tmp_path)

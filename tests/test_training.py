@@ -144,6 +144,15 @@ def test_text_that_the_base_cannot_read_stops_the_run(tmp_path, family):
         train(tmp_path / "m", build_encoder(tmp_path, family), chinese)
 
 
+def test_chinese_triggers_side_by_side_where_a_piece_holds_several_characters(tmp_path):
+    buy, sell = Nugget(2, 4, "收购", "Buy"), Nugget(4, 6, "出售", "Sell")
+    sentences = [("公司收购出售。", (buy, sell)), ("公司收购股份。", (buy,)), ("公司股份出售。", (sell,))]
+    corpus = [Document(str(n), text, nuggets) for n, (text, nuggets) in enumerate(sentences * 30)]
+    encoder = build_encoder(tmp_path, "roberta", ["公司", "收购", "出售", "股份", "。"])
+    model = train(tmp_path / "m", encoder, corpus)
+    assert labels(model("公司收购出售。")) == [("收购", "Buy", None), ("出售", "Sell", None)]
+
+
 @pytest.mark.parametrize("stop_after", [20, 75])  # before and after the pruning
 def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, encoder, monkeypatch, caplog, stop_after):
     caplog.set_level("INFO", "eventnugget")

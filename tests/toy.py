@@ -38,7 +38,7 @@ def toy_corpus(size, seed=0):
     return documents
 
 
-def build_encoder(folder, family):
+def build_encoder(folder, family, more_pieces=()):
     import tokenizers
     import torch
     import transformers
@@ -55,6 +55,7 @@ def build_encoder(folder, family):
         learner.train_from_iterator([" " + t for t in texts], 400, special_tokens=special, show_progress=False)
         learner.save_model(str(folder))
         tokenizer = transformers.RobertaTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(list(more_pieces))
     special_ids = {
         f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos", "cls", "sep")
     }

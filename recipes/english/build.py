@@ -19,7 +19,13 @@ from eventnugget.detectors import BUNDLED_MODEL
 
 TEACHER = TransformerSettings(base="distilbert/distilroberta-base", epochs=2, full_layers=4, frozen_layers=1)
 STUDENT = TransformerSettings(
-    epochs=6, learning_rate=3e-4, batch_pieces=2048, full_layers=2, share_kept=2 / 3, dropout=0.05
+    base="sentence-transformers/all-MiniLM-L6-v2",
+    epochs=6,
+    learning_rate=3e-4,
+    batch_pieces=2048,
+    full_layers=2,
+    share_kept=2 / 3,
+    dropout=0.05,
 )
 DRILL = TransformerSettings(epochs=1, learning_rate=1e-4, batch_pieces=2048)
 REALIS_REPEATS = 3

@@ -10,12 +10,18 @@ from eventnugget.scoring import Scores, Side, score
 from eventnugget.scoring.comparison import TYPE, TYPE_AND_REALIS
 
 _THRESHOLDS = [step / 20 for step in range(1, 17)]
+_USUAL_THRESHOLD = 0.45
 
 
 def quality(scores: Scores) -> float:
     """The mean F1 of type and of type with realis, where gold has realis."""
     micro = scores.micro
     return fmean(micro[name].f1 or 0 for name in (TYPE, TYPE_AND_REALIS) if name in scores.combinations)
+
+
+def noise(dev: Sequence[Document]) -> float:
+    """About what one nugget moves F1 by. A choice that gains no more on dev has only been lucky."""
+    return 100 / sum(len(document.nuggets or ()) for document in dev)
 
 
 def best_threshold(detector: Detector, dev: Sequence[Document]) -> tuple[float, Scores]:
@@ -29,6 +35,9 @@ def best_threshold(detector: Detector, dev: Sequence[Document]) -> tuple[float, 
         )
         return score(gold, kept)
 
-    # Among equals the most moderate threshold wins: a small dev set has many ties.
-    results = ((threshold, scores_at(threshold)) for threshold in _THRESHOLDS)
-    return max(results, key=lambda result: (quality(result[1]), -abs(result[0] - 0.45)))
+    def merit(result: tuple[float, Scores]) -> tuple[bool, float]:
+        """Each 0.1 from the usual threshold must gain a nugget, or a small dev set would pick wild values."""
+        threshold, scores = result
+        return quality(scores) > 0, quality(scores) - noise(dev) * abs(threshold - _USUAL_THRESHOLD) / 0.1
+
+    return max(((threshold, scores_at(threshold)) for threshold in _THRESHOLDS), key=merit)

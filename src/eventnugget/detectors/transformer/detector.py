@@ -19,7 +19,7 @@ _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 class TransformerDetector(Detector):
     def __init__(self, manifest: Manifest, files: Files, device: str = "cpu") -> None:
         super().__init__(manifest)
-        self.scheme = LabelScheme(manifest.settings["type_sets"], manifest.realis)
+        self.scheme = LabelScheme.of(manifest)
         self._cutter = WindowCutter(files[TOKENIZER_FILE].decode(), manifest.settings["window"])
         self._gate = np.array(manifest.settings["gate"], np.float32)
         self._session = _start_session(files[GRAPH_FILE], device)
@@ -45,6 +45,8 @@ class TransformerDetector(Detector):
             passed = np.flatnonzero(row_of_word)
             candidates.append(passed + window.first_word)
             rows.append(probabilities[row_of_word[passed]])
+            if len(passed) >= len(kept):  # more words than pieces
+                self.scheme.inside_piece(rows[-1], np.flatnonzero(np.diff(row_of_word[passed]) == 0))
         return Predictions(word_offsets, np.concatenate(candidates), np.concatenate(rows))
 
 

@@ -10,17 +10,19 @@ class TransformerSettings(Settings):
     architecture = "transformer"
 
     base: str = setting(
-        "sentence-transformers/all-MiniLM-L6-v2",
+        "distilbert/distilroberta-base",
         "A Hugging Face encoder, by name or folder, or a model to continue from: its folder, or en.",
         path=True,
     )
-    epochs: int | None = setting(None, "Default: 4, or more for a small corpus.", least=1)
+    epochs: int | None = setting(None, "Default: 3 or 4, by the base's size, or more for a small corpus.", least=1)
     learning_rate: float | None = setting(None, "Default: by the encoder's width.", least=1e-9)
     batch_pieces: int = setting(1024, "Word pieces in one step.", least=1)
     window: int = setting(96, "The most pieces that the encoder sees at once.", least=16)
     full_layers: int | None = setting(
-        None, "Layers that process every word; fewer is faster. Default: all but one.", least=1
+        None, "Layers that process every word; fewer is faster. Default: by the base's size.", least=1
     )
-    frozen_layers: int = setting(0, "Lower layers that are not trained.", least=0)
+    frozen_layers: int | None = setting(
+        None, "Lower layers that are not trained. Default: by the base's size.", least=0
+    )
     share_kept: float = setting(1.0, "Below 1, attention heads and neurons are pruned, for speed.", least=0.01, most=1)
     dropout: float = setting(0.1, "The share of activations dropped in training.", least=0, most=0.9)

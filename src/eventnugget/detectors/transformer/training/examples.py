@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from eventnugget.detectors.transformer.detector import TransformerDetector
-from eventnugget.detectors.transformer.labels import Floats, LabelScheme
+from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.spans import Floats
 from eventnugget.detectors.transformer.windows import Integers, Window, WindowCutter
 from eventnugget.document import Document, Nugget, Realis, Span
 from eventnugget.markup import readable_text
@@ -21,7 +22,7 @@ _TEACHER_SHARE = 0.5
 class Example:
     window: Window
     words: Integers
-    """Which of the window's words have a row. All others are certainly no event."""
+    """Which of the window's words have a row, at most one for a piece. All other pieces are certainly no event."""
     rows: Floats
     """Each distribution sums to the weight that it gets in the loss: 0 for the realis of a non-event."""
 
@@ -59,10 +60,16 @@ class ExampleMaker:
             if self._teacher:
                 share = 1.0 if document.nuggets is None else _TEACHER_SHARE
                 rows = (1 - share) * rows + share * self._taught(self._teacher, text[start:end], len(offsets))
-            for window in windows:
-                words = np.flatnonzero(rows[window.words, 0] < 0.999)
-                examples.append(Example(window, words, rows[window.words][words]))
+            examples += (self._example(window, rows[window.words]) for window in windows)
         return examples, problems
+
+    def _example(self, window: Window, rows: Floats) -> Example:
+        """A piece that holds several words, as in Chinese, begins as its first word does and ends as its last."""
+        words = np.flatnonzero(rows[:, 0] < 0.999)
+        _, firsts, counts = np.unique(window.word_pieces[words], return_index=True, return_counts=True)
+        merged = rows[words[firsts]]
+        merged[:, self._scheme.ending] = rows[words[firsts + counts - 1], self._scheme.ending]
+        return Example(window, words[firsts], merged)
 
     def _no_events(self, words: int) -> Floats:
         rows = np.zeros((words, self._scheme.width), np.float32)
@@ -82,6 +89,8 @@ class ExampleMaker:
         rows[first:last, self._tag_of[_type_set(nuggets)]] = 1
         rows[first, scheme.boundary.start] = 1
         rows[first + 1 : last, scheme.boundary.start + 1] = 1
+        rows[last - 1, scheme.ending.start] = 1
+        rows[first : last - 1, scheme.ending.start + 1] = 1
         for realis in (stated := [nugget.realis for nugget in nuggets if nugget.realis]):
             rows[first:last, scheme.realis.start + scheme.realis_values.index(realis)] += 1 / len(stated)
         if (offsets[first, 0], offsets[last - 1, 1]) != span:
@@ -94,7 +103,7 @@ class ExampleMaker:
             predictions = teacher.predict(passage)
             taught = predictions.rows.copy()
             taught[:, self._scheme.tags.stop :] *= 1 - taught[:, :1]
-            rows[predictions.candidates] = taught
+            rows[predictions.candidates, : teacher.scheme.width] = taught
         return rows
 
 

@@ -54,5 +54,5 @@ def from_model(folder: Path) -> Base:
         epsilon=nodes["LayerNormalization"][0].attribute[0].f,
         most_pieces=manifest.settings["window"],
         full_layers=len(lower),
-        scheme=LabelScheme(manifest.settings["type_sets"], manifest.realis),
+        scheme=LabelScheme.of(manifest),
     )

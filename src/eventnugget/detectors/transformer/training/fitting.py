@@ -18,7 +18,6 @@ from eventnugget.detectors.transformer.training.pruning import Pruner
 
 Batch = list[Example]
 
-_DEFAULT_EPOCHS = 4
 _LEAST_STEPS = 400
 _WARM_UP_SHARE = 0.06
 _PRUNE_AFTER_SHARE = 0.2
@@ -27,7 +26,7 @@ _EVENTLESS_UNLABELLED_SHARE = 0.25
 
 
 def plan_epochs(
-    labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TransformerSettings
+    labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TransformerSettings, usual_count: int
 ) -> list[list[Batch]]:
     """The batches of each epoch: all labelled windows, and as many unlabelled ones, taken in turn."""
     chance = random.Random(settings.seed)
@@ -41,7 +40,7 @@ def plan_epochs(
         return _batches([*labelled, *extra], settings.batch_pieces, chance)
 
     first = epoch(0)
-    count = settings.epochs or max(_DEFAULT_EPOCHS, math.ceil(_LEAST_STEPS / len(first)))
+    count = settings.epochs or max(usual_count, math.ceil(_LEAST_STEPS / len(first)))
     return [first, *map(epoch, range(1, count))]
 
 
@@ -60,16 +59,16 @@ def _batches(examples: list[Example], pieces: int, chance: random.Random) -> lis
 class Fitter:
     def __init__(self, network: Network, settings: TransformerSettings, steps: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.learning_rate = settings.learning_rate or min(2e-4, 2e-4 * (384 / network.width) ** 1.3)
+        assert settings.learning_rate
         self.network = network.to(self.device).train()
         self._batch_pieces = settings.batch_pieces
         heads = set(network.head_parameters())
         encoder = [p for p in network.parameters() if p.requires_grad and p not in heads]
         groups: list[dict[str, Any]] = [
             {"params": encoder},
-            {"params": network.head_parameters(), "lr": _HEAD_RATE_FACTOR * self.learning_rate},
+            {"params": network.head_parameters(), "lr": _HEAD_RATE_FACTOR * settings.learning_rate},
         ]
-        self._optimiser = torch.optim.AdamW(groups, lr=self.learning_rate, weight_decay=0.01, fused=True)
+        self._optimiser = torch.optim.AdamW(groups, lr=settings.learning_rate, weight_decay=0.01, fused=True)
         warm_up = max(1.0, _WARM_UP_SHARE * steps)
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
             self._optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))

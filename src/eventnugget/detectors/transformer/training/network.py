@@ -34,6 +34,7 @@ class Network(nn.Module):
     membership: Tensor
 
     def __init__(self, base: Base, scheme: LabelScheme, settings: TransformerSettings) -> None:
+        """`settings` must be `suited_to` the base."""
         super().__init__()
         weights, self.scheme = base.weights, scheme
         # Frozen word embeddings keep words that training never saw close to their trained neighbours.
@@ -47,7 +48,7 @@ class Network(nn.Module):
 
         kind = RotaryLayer if is_rotary else BertLayer
         layers = [kind(layer, base.head_width, base.epsilon, settings.dropout) for layer in base.layers]
-        full = min(settings.full_layers or base.full_layers or len(layers), len(layers) - 1)
+        full = settings.full_layers
         self.lower, self.upper = nn.ModuleList(layers[:full]), nn.ModuleList(layers[full:])
         if settings.frozen_layers:
             for frozen in (self.positions, self.embedding_norm, *layers[: settings.frozen_layers]):

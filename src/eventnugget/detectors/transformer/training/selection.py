@@ -11,7 +11,7 @@ from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
 from eventnugget.detectors.transformer.training.export import export
 from eventnugget.detectors.transformer.training.network import Network
-from eventnugget.detectors.tuning import best_threshold, quality
+from eventnugget.detectors.tuning import best_threshold, noise, quality
 from eventnugget.document import Document
 from eventnugget.scoring import Scores
 
@@ -35,7 +35,8 @@ class Selector:
         threshold, scores = self._tuned(graph)
         f1 = ", ".join(f"{name} {scores.micro[name].f1 or 0:.1f}" for name in scores.combinations)
         log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, f1)
-        if quality(scores) >= self.best_quality:
+        # Later epochs are usually better, so an earlier one stays only if it clearly is.
+        if quality(scores) >= self.best_quality - (2 * noise(self._dev) if quality(scores) else 0):
             self._best = {
                 "epoch": epoch,
                 "quality": quality(scores),

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import accumulate, chain
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.base import Base
 from eventnugget.detectors.transformer.training.checkpoint import Checkpoint
+from eventnugget.detectors.transformer.training.defaults import suited_to, usual_epochs
 from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker, label_scheme
 from eventnugget.detectors.transformer.training.exported import from_model
 from eventnugget.detectors.transformer.training.fitting import Batch, Fitter, plan_epochs
@@ -52,6 +52,7 @@ def train_transformer(
 ) -> tuple[Manifest, Files]:
     """The best epoch on dev. It is judged as exported, so the scores are those that users get."""
     scheme, base = label_scheme(train), load_base(settings)
+    settings = suited_to(base, settings)
     cutter = WindowCutter(base.tokenizer, settings.window)
     _check_readable(train, cutter, settings.base)
     if base.scheme and (lost := sorted(set(base.scheme.types) - set(scheme.types))):
@@ -62,19 +63,19 @@ def train_transformer(
     labelled = _prepare(maker, train, "Preparing labelled text", progress)
     if not any(example.expected_events for example in labelled):
         raise InputError("no training nugget covers a word; check the offsets with `eventnugget check`")
-    epochs = plan_epochs(labelled, _prepare(maker, unlabelled, "Preparing unlabelled text", progress), settings)
+    taught = _prepare(maker, unlabelled, "Preparing unlabelled text", progress)
+    epochs = plan_epochs(labelled, taught, settings, usual_epochs(base))
     checkpoint = Checkpoint(state, _identity(settings, network, epochs, dev))
     fitter = Fitter(network, settings, sum(map(len, epochs)))
 
-    used = replace(settings, epochs=len(epochs), learning_rate=fitter.learning_rate, full_layers=len(network.lower))
     untuned = Manifest(
         architecture=settings.architecture,
         language=None,
         types=scheme.types,
         realis=[str(value) for value in scheme.realis_values],
         threshold=0.5,
-        settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT},
-        training={**used.record(), "device": fitter.device.type},
+        settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT, "marks_ends": True},
+        training={**settings.record(), "epochs": len(epochs), "device": fitter.device.type},
     )
     selector = Selector(untuned, base.tokenizer, dev)
     _run(epochs, fitter, selector, checkpoint, progress)

@@ -1,0 +1,30 @@
+"""The settings that suit a base, where the user gave none."""
+
+from dataclasses import replace
+
+from eventnugget.detectors.transformer.settings import TransformerSettings
+from eventnugget.detectors.transformer.training.base import Base
+
+_MOST_WEIGHTS_OF_A_SMALL_BASE = 15_000_000
+
+
+def is_small(base: Base) -> bool:
+    return sum(weight.numel() for layer in base.layers for weight in layer.values()) <= _MOST_WEIGHTS_OF_A_SMALL_BASE
+
+
+def usual_epochs(base: Base) -> int:
+    return 4 if is_small(base) else 3
+
+
+def suited_to(base: Base, settings: TransformerSettings) -> TransformerSettings:
+    """A small base needs all its layers. A larger one trains in nearly half the time with its lowest third
+    frozen and its highest third above the gate."""
+    depth, width = len(base.layers), base.weights["pieces.weight"].shape[1]
+    spared = 0 if is_small(base) else depth // 3
+    full = min(settings.full_layers or base.full_layers or depth - spared, depth - 1)
+    return replace(
+        settings,
+        full_layers=full,
+        frozen_layers=min(spared, full - 1) if settings.frozen_layers is None else settings.frozen_layers,
+        learning_rate=settings.learning_rate or min(2e-4, 2e-4 * (384 / width) ** 1.3),
+    )
