@@ -93,6 +93,10 @@ class Results:
 
         return self.row(f"{name}-{split}" if split else name, compute)
 
+    def training(self, name: str, splits: Splits, settings: Settings) -> Row:
+        """The manifest's record. Its `seconds` count from the run's last interruption."""
+        return self.row(f"{name}-training", lambda: self.model(name, splits, settings).manifest.training)
+
     def model(self, name: str, splits: Splits, settings: Settings) -> eventnugget.Detector:
         if (folder := self._work / name).exists():
             return eventnugget.load(folder)

@@ -68,10 +68,11 @@ def main() -> None:
         train, dev = random.Random(0).sample(train, len(train))[: given.documents], None
     changes = {name: json.loads(value) for name, value in (item.split("=") for item in given.settings)}
     settings = TransformerSettings(base=given.base, **changes)
-    name = "-".join([given.corpus, str(len(train)), Path(given.base).name, *sorted(given.settings)])
+    size = f"sample{len(train)}" if given.documents else str(len(train))
+    name = "-".join([given.corpus, size, Path(given.base).name, *sorted(given.settings)])
     results, splits = Results(given.work), Splits(train, dev, reported)
 
-    training = results.row(f"{name}-training", lambda: results.model(name, splits, settings).manifest.training)
+    training = results.training(name, splits, settings)
     scores = results.end_to_end(name, splits, settings, given.report)
     print_end_to_end(f"{name}, {given.report}", {metric: scores[metric] for metric in ("overlap", "exact")})
     print(f"\nTraining, since its last interruption: {training['seconds'] / 60:.1f} min; {training['weights']} weights")

@@ -1,5 +1,7 @@
-"""spaCy's span categoriser on CASIE, with the CPU configuration of `spacy init config`, beside our default model."""
+"""spaCy's span categoriser on CASIE, with the CPU configuration of `spacy init config`, beside our models."""
 
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from spacy.tokens import DocBin
 import eventnugget
 from eventnugget import Document, Nugget, TransformerSettings
 
+BASES = (TransformerSettings.base, "sentence-transformers/all-MiniLM-L6-v2")
 THRESHOLDS = [step / 20 for step in range(2, 15)]
 
 
@@ -28,8 +31,9 @@ def fit(training: list[Document], dev: list[Document], folder: Path) -> Row:
         store.to_disk(folder / f"{name}.spacy")
     init_config(lang="en", pipeline=["spancat"], optimize="efficiency", gpu=False).to_disk(folder / "config.cfg")
     paths = {f"paths.{name}": str(folder / f"{name}.spacy") for name in ("train", "dev")}
+    started = time.process_time()  # it trains on one core
     train(folder / "config.cfg", folder, overrides=paths)
-    return {}
+    return {"cpu_seconds": time.process_time() - started}
 
 
 def detect(nlp: spacy.Language, documents: list[Document]) -> list[Document]:
@@ -51,27 +55,30 @@ def main() -> None:
     arguments = experiment_parser(__doc__).parse_args()
     print_hardware()
     results, splits, folder = Results(arguments.work), casie(arguments.data), arguments.work / "spancat"
-    seconds = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder))["seconds"]
-    print(f"spancat's training: {seconds / 60:.1f} min")
+    cost = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder))
+    print(f"spancat's training: {cost['seconds'] / 60:.1f} min on the clock")
 
     # Like ours, it gets the best threshold on dev.
     nlp = spacy.load(folder / "model-best", config={"components.spancat.threshold": THRESHOLDS[0]})
     on_dev = detect(nlp, splits.tuning)
     threshold = max(THRESHOLDS, key=lambda value: type_f1(splits.tuning, on_dev, value))
     nlp = spacy.load(folder / "model-best", config={"components.spancat.threshold": threshold})
-    settings, test = TransformerSettings(), splits.reported
-    ours = results.model(f"casie-{len(splits.train)}-{Path(settings.base).name}", splits, settings)
+    test = splits.reported
 
-    def row(name: str, run) -> list[object]:
+    def row(name: str, seconds: float, run: Callable[[], list[Document]]) -> list[object]:
         found = run()
-        return [name, type_f1(test, found), type_f1(test, found, exact=False), round(words_per_second(run, test))]
+        f1 = [type_f1(test, found, exact=exact) for exact in (True, False)]
+        return [name, *f1, seconds / 60, round(words_per_second(run, test))]
 
-    rows = [
-        row(f"spancat, threshold {threshold}", lambda: detect(nlp, test)),
-        row("eventnugget, one core", lambda: list(ours.pipe(test, workers=1))),
-        row("eventnugget", lambda: list(ours.pipe(test))),
-    ]
-    print_table("CASIE split1 test", ["System", "Exact type F1", "Overlap type F1", "Words/s"], rows)
+    rows = [row(f"spancat, threshold {threshold}", cost["cpu_seconds"], lambda: detect(nlp, test))]
+    for base in BASES:
+        # Named as in own_corpus.py, so that the two share their models.
+        run = (f"casie-{len(splits.train)}-{Path(base).name}", splits, TransformerSettings(base=base))
+        seconds, ours = results.training(*run)["seconds"], results.model(*run)
+        rows.append(row(base, seconds, lambda ours=ours: list(ours.pipe(test, workers=1))))
+    print_table(
+        "CASIE split1 test", ["System", "Exact type F1", "Overlap type F1", "Training, min", "Words/s, one core"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
 from eventnugget import Document, InputError, Nugget, TransformerSettings
-from eventnugget.detectors.transformer.training import trainer
+from eventnugget.detectors.transformer.training import selection, trainer
 from eventnugget.detectors.transformer.training.fitting import Fitter
+from eventnugget.detectors.transformer.training.selection import Selector
 
 
 def train(folder, encoder, documents=None, settings=None, **options):
@@ -144,12 +145,14 @@ def test_text_that_the_base_cannot_read_stops_the_run(tmp_path, family):
         train(tmp_path / "m", build_encoder(tmp_path, family), chinese)
 
 
-def test_chinese_triggers_side_by_side_where_a_piece_holds_several_characters(tmp_path):
+def test_chinese_triggers_side_by_side_where_a_piece_holds_several_characters(tmp_path, caplog):
     buy, sell = Nugget(2, 4, "收购", "Buy"), Nugget(4, 6, "出售", "Sell")
     sentences = [("公司收购出售。", (buy, sell)), ("公司收购股份。", (buy,)), ("公司股份出售。", (sell,))]
     corpus = [Document(str(n), text, nuggets) for n, (text, nuggets) in enumerate(sentences * 30)]
     encoder = build_encoder(tmp_path, "roberta", ["公司", "收购", "出售", "股份", "。"])
-    model = train(tmp_path / "m", encoder, corpus)
+    half = Document("half", "公司收购。", (Nugget(2, 3, "收", "Buy"),))
+    model = train(tmp_path / "m", encoder, [*corpus, half], dev=corpus[:3])
+    assert "1 training nuggets start or end inside one of the encoder's pieces" in caplog.text
     assert labels(model("公司收购出售。")) == [("收购", "Buy", None), ("出售", "Sell", None)]
 
 
@@ -174,6 +177,20 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, encoder, monkeyp
     assert f"Resuming after step {stop_after}" in caplog.text and not (tmp_path / "m.unfinished").exists()
     train(tmp_path / "other", encoder, toy_corpus(200, seed=4), settings)
     assert "other data or settings; starting afresh" in caplog.text
+
+
+def test_a_slow_decline_on_dev_does_not_replace_the_best_epoch(tmp_path, encoder, monkeypatch):
+    dev = [Document(str(n), "He married.", (Nugget(3, 10, "married", "Life.Marry"),)) for n in range(50)]
+    qualities = iter([70, 67, 64, 61, 70])  # four epochs, then int8; each step is within the noise of 50 nuggets
+    tuned = Selector._tuned
+
+    def declining(selector, graph):
+        monkeypatch.setattr(selection, "quality", lambda _, value=next(qualities): value)  # noqa: B008
+        return tuned(selector, graph)
+
+    monkeypatch.setattr(Selector, "_tuned", declining)
+    model = train(tmp_path / "m", encoder, toy_corpus(600), {"epochs": 4}, dev=dev)
+    assert model.manifest.training["chosen_epoch"] == 2
 
 
 def test_float_weights_are_kept_where_int8_costs_too_much(tmp_path, encoder, detector, monkeypatch):

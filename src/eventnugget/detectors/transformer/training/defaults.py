@@ -22,9 +22,10 @@ def suited_to(base: Base, settings: TransformerSettings) -> TransformerSettings:
     depth, width = len(base.layers), base.weights["pieces.weight"].shape[1]
     spared = 0 if is_small(base) else depth // 3
     full = min(settings.full_layers or base.full_layers or depth - spared, depth - 1)
+    frozen = min(spared, full - 1) if settings.share_kept == 1 else 0  # a frozen layer cannot be pruned
     return replace(
         settings,
         full_layers=full,
-        frozen_layers=min(spared, full - 1) if settings.frozen_layers is None else settings.frozen_layers,
+        frozen_layers=frozen if settings.frozen_layers is None else settings.frozen_layers,
         learning_rate=settings.learning_rate or min(2e-4, 2e-4 * (384 / width) ** 1.3),
     )

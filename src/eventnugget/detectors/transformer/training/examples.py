@@ -52,10 +52,10 @@ class ExampleMaker:
         examples = []
         for start, end in passages(text):
             offsets, windows = self._cutter.cut(text[start:end])
-            rows = self._no_events(len(offsets))
+            rows, joints = self._no_events(len(offsets)), _joints_inside_pieces(windows)
             while triggers and triggers[-1][0][0] < end:
                 span, nuggets = triggers.pop()
-                if problem := self._mark(rows, offsets + start, span, nuggets):
+                if problem := self._mark(rows, offsets + start, joints, span, nuggets):
                     problems[problem] += len(nuggets)
             if self._teacher:
                 share = 1.0 if document.nuggets is None else _TEACHER_SHARE
@@ -76,7 +76,7 @@ class ExampleMaker:
         rows[:, 0] = 1
         return rows
 
-    def _mark(self, rows: Floats, offsets: Integers, span: Span, nuggets: list[Nugget]) -> str | None:
+    def _mark(self, rows: Floats, offsets: Integers, joints: set[int], span: Span, nuggets: list[Nugget]) -> str | None:
         """Write one trigger into the rows, and say what, if anything, went wrong."""
         scheme = self._scheme
         first = int(np.searchsorted(offsets[:, 1], span[0], side="right"))
@@ -93,6 +93,8 @@ class ExampleMaker:
         rows[first : last - 1, scheme.ending.start + 1] = 1
         for realis in (stated := [nugget.realis for nugget in nuggets if nugget.realis]):
             rows[first:last, scheme.realis.start + scheme.realis_values.index(realis)] += 1 / len(stated)
+        if first in joints or last in joints:
+            return "start or end inside one of the encoder's pieces, and are learnt as whole pieces"
         if (offsets[first, 0], offsets[last - 1, 1]) != span:
             return "do not start and end with a word, and are learnt as whole words"
         return None
@@ -105,6 +107,15 @@ class ExampleMaker:
             taught[:, self._scheme.tags.stop :] *= 1 - taught[:, :1]
             rows[predictions.candidates, : teacher.scheme.width] = taught
         return rows
+
+
+def _joints_inside_pieces(windows: list[Window]) -> set[int]:
+    """The words that are read from the same piece as the word before."""
+    return {
+        window.first_word + int(before) + 1
+        for window in windows
+        for before in np.flatnonzero((np.diff(window.word_pieces) == 0) & (window.word_pieces[1:] > 0))
+    }
 
 
 def _triggers(document: Document) -> dict[Span, list[Nugget]]:

@@ -23,7 +23,7 @@ _MOST_POINTS_LOST_TO_INT8 = 0.5
 class Selector:
     def __init__(self, untuned: Manifest, tokenizer: str, dev: Sequence[Document]) -> None:
         self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), dev
-        self._best: dict[str, Any] = {"quality": -1.0}
+        self._best: dict[str, Any] = {"quality": -1.0, "peak": -1.0}
 
     @property
     def best_quality(self) -> float:
@@ -36,8 +36,10 @@ class Selector:
         f1 = ", ".join(f"{name} {scores.micro[name].f1 or 0:.1f}" for name in scores.combinations)
         log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, f1)
         # Later epochs are usually better, so an earlier one stays only if it clearly is.
-        if quality(scores) >= self.best_quality - (2 * noise(self._dev) if quality(scores) else 0):
+        peak = max(self._best["peak"], quality(scores))
+        if quality(scores) >= peak - (2 * noise(self._dev) if quality(scores) else 0):
             self._best = {
+                "peak": peak,
                 "epoch": epoch,
                 "quality": quality(scores),
                 "threshold": threshold,
