@@ -19,6 +19,12 @@ def test_counts(run):
     assert shown.code == 0 and "50.00" in shown.out and "Life.Die (1)" in shown.out
 
 
+def test_words_are_counted_in_scripts_without_spaces(run):
+    write([Document("a", "公司收购了 Acme Inc.", (Nugget(2, 4, "收购", "Merger"),))], "a.jsonl")
+    (report,) = json.loads(run("check", "a.jsonl", "--json").out)["corpora"]
+    assert (report["words"], report["multi_word_triggers"]) == (7, 1)
+
+
 def test_a_mistyped_tac_type(run):
     write([Document("a", TEXT, (Nugget(5, 11, "killed", "Life_Dei"),))], "a.jsonl")
     assert "did you mean Life.Die?" in run("check", "a.jsonl").out

@@ -10,6 +10,7 @@ from eventnugget.document import Document, Nugget
 from eventnugget.formats.report import Report
 from eventnugget.markup import readable_text
 from eventnugget.ontology import TAC_TYPES, label_key
+from eventnugget.segmentation import word_count
 
 RARE_BELOW = 10
 _NO_REALIS = "no realis"
@@ -61,13 +62,14 @@ class CorpusSummary:
         }
 
     def _add(self, document: Document) -> None:
-        words = readable_text(document).split()
+        text = readable_text(document)
+        words = text.split()
         self._ids[document.id] += 1
         if words:
             self._ids_by_text[hashlib.sha256(" ".join(words).encode(errors="replace")).digest()].append(document.id)
         self._counts.update(
             documents=1,
-            words=len(words),
+            words=word_count(text),
             unlabelled_documents=int(document.nuggets is None),
             documents_without_events=int(document.nuggets == ()),
         )
@@ -82,7 +84,7 @@ class CorpusSummary:
                 triggers=1,
                 nuggets=len(nuggets),
                 repeats=len(nuggets) - len(types),
-                multi_word_triggers=int(len(nuggets[0].text.split()) > 1),
+                multi_word_triggers=int(word_count(nuggets[0].text) > 1),
                 double_tagged_triggers=int(len(types) > 1),
                 discontinuous_triggers=int(bool(nuggets[0].fragments)),
             )

@@ -20,6 +20,7 @@ _WORD = regex.compile(
     r"|[^\s\p{Cc}\p{Cf}\p{Cs}]\p{M}*+",
     regex.VERSION1,
 )
+_COUNTED_WORD = regex.compile(rf"[^\s{_UNSPACED}]+|\S")
 _SURROGATE = regex.compile(r"\p{Cs}")
 # Best first; (?r) searches backwards.
 _PASSAGE_BREAKS = [regex.compile(f"(?r){gap}") for gap in (r"\n\s*?\n", r"[.!?]\s|。", r"\s", r"\W")]
@@ -51,3 +52,8 @@ def sentences(text: str) -> Iterator[Span]:
 
 def words(text: str) -> list[Span]:
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def word_count(text: str) -> int:
+    """As a word processor counts: between spaces, or by character in scripts without them."""
+    return len(_COUNTED_WORD.findall(text))
