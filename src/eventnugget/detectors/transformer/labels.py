@@ -53,7 +53,7 @@ class LabelScheme:
         settings = manifest.settings
         return cls(settings["type_sets"], manifest.realis, marks_ends=settings.get("marks_ends", False))
 
-    def column_names(self) -> list[object]:
+    def column_names(self) -> list[Sequence[str]]:
         return [(), *self.type_sets, "begins", "continues", *self.realis_values, "ends", "goes on"][: self.width]
 
     def likeliest_labels(self, row: Floats) -> tuple[tuple[str, ...], Realis | None]:

@@ -49,7 +49,7 @@ class ExampleMaker:
         text = readable_text(document)
         triggers = sorted(_triggers(document).items(), key=lambda item: (-item[0][0], item[0][1]))
         problems = Counter(_inexpressible(nuggets for _, nuggets in triggers))
-        examples = []
+        examples: list[Example] = []
         for start, end in passages(text):
             offsets, windows = self._cutter.cut(text[start:end])
             rows, joints = self._no_events(len(offsets)), _joints_inside_pieces(windows)
