@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
+from safetensors.numpy import load_file, save_file
 from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
@@ -77,11 +78,13 @@ def test_the_command_with_own_types_no_realis_and_no_dev(run, encoder, tmp_path)
         replace(d, nuggets=tuple(replace(n, type=n.type[-3:], realis=None) for n in d.nuggets)) for d in toy_corpus(200)
     ]
     own.append(Document("odd", "The mayor married.", (Nugget(10, 15, "marri", "rry"), Nugget(9, 10, " ", "rry"))))
+    own.append(Document("symbol", "The baker ✝.", (Nugget(10, 11, "✝", "Die"),)))
     eventnugget.write(own, "own.jsonl")
     result = run("train", "own.jsonl", "-o", "m", "--base", encoder, "--learning-rate", 0.004, "--epochs", 20)
     assert result.code == 0, result.err
     assert "holding out" in result.err and "Dev F1" in result.err
     assert "1 training nuggets cover no word" in result.err and "learnt as whole words" in result.err
+    assert "1 training nuggets hold a symbol" in result.err
     assert json.loads((tmp_path / "m" / "manifest.json").read_text())["realis"] == []
     assert labels(eventnugget.load("m")("The baker married in the spring.")) == [("married", "rry", None)]
 
@@ -143,6 +146,38 @@ def test_text_that_the_base_cannot_read_stops_the_run(tmp_path, family):
     chinese = [Document(str(n), "公司宣布收购。", (Nugget(4, 6, "收购", "Buy"),)) for n in range(9)]
     with pytest.raises(InputError, match=r"no vocabulary for 100%.*multilingual"):
         train(tmp_path / "m", build_encoder(tmp_path, family), chinese)
+
+
+def test_an_alphabet_that_the_base_can_only_spell_out_stops_the_run(tmp_path):
+    russian = [Document(str(n), "Боевики напали на деревню.", (Nugget(8, 14, "напали", "Attack"),)) for n in range(9)]
+    with pytest.raises(InputError, match=r"no vocabulary.*multilingual"):
+        train(tmp_path / "m", "en", russian)
+
+
+def rename_the_weights(folder):
+    weights = load_file(folder / "model.safetensors")
+    save_file({f"module.{name}": weight for name, weight in weights.items()}, folder / "model.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (rename_the_weights, "its weights lack"),
+        (lambda folder: (folder / "model.safetensors").write_text("version https://git-lfs"), "cannot load"),
+        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "its tokenizer has 5 pieces"),
+    ],
+)
+def test_a_damaged_base_is_refused(tmp_path, encoder, damage, message):
+    damage(folder := shutil.copytree(encoder, tmp_path / "base"))
+    with pytest.raises(InputError, match=message):
+        train(tmp_path / "m", str(folder))
+
+
+def test_continuing_in_the_models_own_folder_keeps_its_window(tmp_path, model, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(model, tmp_path / "m"))
+    continued = eventnugget.train(toy_corpus(60), ".", settings=TransformerSettings(base=".", epochs=1))
+    assert continued.manifest.training["epochs"] == 1
+    assert continued.manifest.settings["window"] == TOY_SETTINGS["window"]
 
 
 def test_chinese_triggers_side_by_side_where_a_piece_holds_several_characters(tmp_path, caplog):

@@ -38,7 +38,7 @@ def train(
     The class of `settings` chooses the architecture. Without `dev`, a tenth of the documents is held out.
     A `teacher` (a larger transformer with the same labels) is distilled, over the training text and `unlabelled`.
     """
-    folder, settings = Path(output), settings or TransformerSettings()
+    folder, settings = Path(output).resolve(), settings or TransformerSettings()
     _check_output(folder)
     training_set = list(labelled(documents))
     if dev is None:
@@ -53,12 +53,13 @@ def train(
         raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
 
     # Entered first, so that a folder that cannot be written fails now and not after the training.
-    with job_folder(folder.resolve(), CHECKPOINTS) as state, atomic.replacing(folder, state / SCRATCH) as draft:
+    with job_folder(folder, CHECKPOINTS) as state, atomic.replacing(folder, state / SCRATCH) as draft:
         manifest, files = _fit(training_set, dev_set, settings, state, teacher, extra_text, progress)
         if not manifest.dev_scores["micro"][PLAIN]["f1"]:
             raise InputError(
                 "the trained model finds none of the dev nuggets, so it was not saved; "
-                "label more documents, train for more epochs, or choose a base or pipeline for this language"
+                "label more training and dev documents, train for more epochs, "
+                "or choose a base or pipeline for this language"
             )
         record = manifest.training | {
             "eventnugget": __version__,

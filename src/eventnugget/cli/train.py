@@ -70,4 +70,4 @@ def train(
     )
     manifest = model.manifest
     f1 = [f"{name} {row['f1']:.1f}" for name, row in manifest.dev_scores["micro"].items() if row["f1"] is not None]
-    log.info("Wrote %s (%s, threshold %.2f). Dev F1: %s", output, arch, manifest.threshold, ", ".join(f1))
+    log.info("Wrote %s (%s, threshold %.2f). Dev F1, by overlap: %s", output, arch, manifest.threshold, ", ".join(f1))

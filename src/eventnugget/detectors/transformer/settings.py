@@ -17,7 +17,9 @@ class TransformerSettings(Settings):
     epochs: int | None = setting(None, "Default: 3 or 4, by the base's size, or more for a small corpus.", least=1)
     learning_rate: float | None = setting(None, "Default: by the encoder's width.", least=1e-9)
     batch_pieces: int = setting(1024, "Word pieces in one step.", least=1)
-    window: int = setting(96, "The most pieces that the encoder sees at once.", least=16)
+    window: int | None = setting(
+        None, "The most pieces seen at once. Default: 96, or as in a model continued from.", least=16
+    )
     full_layers: int | None = setting(
         None, "Layers that process every word; fewer is faster. Default: by the base's size.", least=1
     )

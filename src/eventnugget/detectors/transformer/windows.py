@@ -20,6 +20,8 @@ _SEPARATOR = regex.compile(
     r"[[\s\p{Cc}\p{Cs}\p{Co}\p{Cn}\p{So}\p{Sk}\p{Me}\u200b\ufeff\ufe0e\ufe0f]--[ -~]]", regex.VERSION1
 )
 _UNKNOWN_PIECES = ("[UNK]", "<unk>")
+# Any vocabulary spells out some short words, and a Korean character is a whole syllable.
+_LONG_WORD = regex.compile(r"\P{Hangul}{4,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,14 +75,20 @@ class WindowCutter:
         return words, windows
 
     def unreadable_share(self, text: str) -> float:
-        """The share of the letters that are in unknown pieces, or that the tokenizer must spell out in bytes."""
+        """The share of the letters that are in unknown pieces, or in words spelt out by the letter or the byte."""
         spaced = _SEPARATOR.sub(" ", text)
         encoding = self.tokenizer.encode(spaced, add_special_tokens=False)
         pieces_of_letter = np.zeros(len(spaced), np.int64)
         for piece, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
             pieces_of_letter[start:end] += 2 if self.tokenizer.id_to_token(piece) in _UNKNOWN_PIECES else 1
-        letters = [position for position, character in enumerate(spaced) if character.isalpha()]
-        return float((pieces_of_letter[letters] > 1).mean()) if letters else 0.0
+        is_unread = pieces_of_letter > 1
+        is_letter = np.array([character.isalpha() for character in spaced], bool)
+        piece_starts = [start for start, _ in encoding.offsets]
+        continues_piece = is_letter & ~np.isin(np.arange(len(spaced)), piece_starts)
+        for start, end in segmentation.words(spaced):
+            if _LONG_WORD.fullmatch(spaced, start, end) and not continues_piece[start:end].any():
+                is_unread[start:end] = True
+        return float(is_unread[is_letter].mean()) if is_letter.any() else 0.0
 
     def _ranges(self, sentence_ends: list[int]) -> Iterator[tuple[Span, Span]]:
         """Pairs of piece ranges: what a window sees, and the part of that which it answers for."""

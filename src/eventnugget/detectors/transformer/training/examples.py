@@ -52,10 +52,11 @@ class ExampleMaker:
         examples: list[Example] = []
         for start, end in passages(text):
             offsets, windows = self._cutter.cut(text[start:end])
-            rows, joints = self._no_events(len(offsets)), _joints_inside_pieces(windows)
+            rows = self._no_events(len(offsets))
+            joints, unread = _joints_inside_pieces(windows), _words_without_pieces(windows)
             while triggers and triggers[-1][0][0] < end:
                 span, nuggets = triggers.pop()
-                if problem := self._mark(rows, offsets + start, joints, span, nuggets):
+                if problem := self._mark(rows, offsets + start, joints, unread, span, nuggets):
                     problems[problem] += len(nuggets)
             if self._teacher:
                 share = 1.0 if document.nuggets is None else _TEACHER_SHARE
@@ -76,7 +77,9 @@ class ExampleMaker:
         rows[:, 0] = 1
         return rows
 
-    def _mark(self, rows: Floats, offsets: Integers, joints: set[int], span: Span, nuggets: list[Nugget]) -> str | None:
+    def _mark(
+        self, rows: Floats, offsets: Integers, joints: set[int], unread: set[int], span: Span, nuggets: list[Nugget]
+    ) -> str | None:
         """Write one trigger into the rows, and say what, if anything, went wrong."""
         scheme = self._scheme
         first = int(np.searchsorted(offsets[:, 1], span[0], side="right"))
@@ -93,6 +96,8 @@ class ExampleMaker:
         rows[first : last - 1, scheme.ending.start + 1] = 1
         for realis in (stated := [nugget.realis for nugget in nuggets if nugget.realis]):
             rows[first:last, scheme.realis.start + scheme.realis_values.index(realis)] += 1 / len(stated)
+        if not unread.isdisjoint(range(first, last)):
+            return "hold a symbol that the encoder does not read, and cannot be found whole"
         if first in joints or last in joints:
             return "start or end inside one of the encoder's pieces, and are learnt as whole pieces"
         if (offsets[first, 0], offsets[last - 1, 1]) != span:
@@ -116,6 +121,10 @@ def _joints_inside_pieces(windows: list[Window]) -> set[int]:
         for window in windows
         for before in np.flatnonzero((np.diff(window.word_pieces) == 0) & (window.word_pieces[1:] > 0))
     }
+
+
+def _words_without_pieces(windows: list[Window]) -> set[int]:
+    return {window.first_word + int(word) for window in windows for word in np.flatnonzero(window.word_pieces == 0)}
 
 
 def _triggers(document: Document) -> dict[Span, list[Nugget]]:

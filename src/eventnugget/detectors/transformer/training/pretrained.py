@@ -1,9 +1,11 @@
 """A Hugging Face encoder as a base."""
 
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 
 from eventnugget.detectors.transformer.training.base import Base, below
 from eventnugget.detectors.transformer.training.layers import Weights
@@ -46,12 +48,24 @@ def from_pretrained(name: str, window: int) -> Base:
                 f"{name} is a {config.model_type} model; choose a BERT, RoBERTa, XLM-R or ModernBERT encoder with GELU"
             )
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        encoder = transformers.AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        encoder, loading = transformers.AutoModel.from_pretrained(
+            name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        )
     except InputError:
         raise
-    except (OSError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{name}: cannot load this encoder ({cause}); check the name and the connection") from error
+    except (OSError, ValueError, RuntimeError, SafetensorError, UnpicklingError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{name}: cannot load this encoder ({cause}); check the name, its files and the connection"
+        ) from error
+    # `transformers` makes up random weights and an empty vocabulary for what it does not find.
+    if missing := sorted(key for key in loading["missing_keys"] if not key.startswith("pooler.")):
+        raise InputError(f"{name}: its weights lack {missing[0]}; save the whole encoder with save_pretrained")
+    if not len(tokenizer.all_special_ids) < len(tokenizer) <= config.vocab_size:
+        raise InputError(
+            f"{name}: its tokenizer has {len(tokenizer)} pieces, and its weights {config.vocab_size}; "
+            "save the encoder's own tokenizer with it"
+        )
     weights, layers = _modernbert(encoder, window) if is_modern else _bert(encoder)
     return Base(
         tokenizer=tokenizer.backend_tokenizer.to_str(),

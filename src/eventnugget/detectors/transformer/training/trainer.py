@@ -20,7 +20,7 @@ from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.base import Base
 from eventnugget.detectors.transformer.training.checkpoint import Checkpoint
-from eventnugget.detectors.transformer.training.defaults import suited_to, usual_epochs
+from eventnugget.detectors.transformer.training.defaults import USUAL_WINDOW, suited_to, usual_epochs, window_for
 from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker, label_scheme
 from eventnugget.detectors.transformer.training.exported import from_model
 from eventnugget.detectors.transformer.training.fitting import Batch, Fitter, plan_epochs
@@ -53,7 +53,7 @@ def train_transformer(
     """The best epoch on dev. It is judged as exported, so the scores are those that users get."""
     scheme, base = label_scheme(train), load_base(settings)
     settings = suited_to(base, settings)
-    cutter = WindowCutter(base.tokenizer, settings.window)
+    cutter = WindowCutter(base.tokenizer, window_for(base, settings))
     _check_readable(train, cutter, settings.base)
     if base.scheme and (lost := sorted(set(base.scheme.types) - set(scheme.types))):
         log.warning("The new model will lack the base's types that the documents do not have: %s", ", ".join(lost))
@@ -86,8 +86,11 @@ def train_transformer(
 
 def load_base(settings: TransformerSettings) -> Base:
     folder = BUNDLED_MODEL if settings.base == "en" and not Path("en", MANIFEST_FILE).exists() else Path(settings.base)
-    base = from_model(folder) if (folder / MANIFEST_FILE).exists() else from_pretrained(settings.base, settings.window)
-    if base.most_pieces < settings.window:
+    if (folder / MANIFEST_FILE).exists():
+        base = from_model(folder)
+    else:
+        base = from_pretrained(settings.base, settings.window or USUAL_WINDOW)
+    if base.most_pieces < window_for(base, settings):
         raise InputError(f"{settings.base} reads at most {base.most_pieces} pieces; choose a smaller --window")
     if len(base.layers) < 2:
         raise InputError(f"{settings.base} has only one layer; choose a deeper encoder")
