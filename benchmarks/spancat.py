@@ -58,11 +58,12 @@ def main() -> None:
     cost = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder))
     print(f"spancat's training: {cost['seconds'] / 60:.1f} min on the clock")
 
-    # Like ours, it gets the best threshold on dev.
-    nlp = spacy.load(folder / "model-best", config={"components.spancat.threshold": THRESHOLDS[0]})
+    # Like ours, it gets the best threshold on dev. An override in `load` would lose to the saved value.
+    nlp = spacy.load(folder / "model-best")
+    config = nlp.get_pipe("spancat").cfg
+    config["threshold"] = THRESHOLDS[0]
     on_dev = detect(nlp, splits.tuning)
-    threshold = max(THRESHOLDS, key=lambda value: type_f1(splits.tuning, on_dev, value))
-    nlp = spacy.load(folder / "model-best", config={"components.spancat.threshold": threshold})
+    config["threshold"] = threshold = max(THRESHOLDS, key=lambda value: type_f1(splits.tuning, on_dev, value))
     test = splits.reported
 
     def row(name: str, seconds: float, run: Callable[[], list[Document]]) -> list[object]:
