@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from eventnugget.detectors.sharding import available_cores
+from eventnugget.system.cores import available_cores
 
 
 class Cost(NamedTuple):

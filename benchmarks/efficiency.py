@@ -16,8 +16,8 @@ from common import data_parser, print_hardware
 from onnx import helper
 
 import eventnugget
-from eventnugget.detectors import locate
-from eventnugget.detectors.sharding import available_cores
+from eventnugget.detectors.loading import locate
+from eventnugget.system.cores import available_cores
 
 INT8_PRODUCTS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat")
 FLOAT_PRODUCTS = ("MatMul", "FusedMatMul", "Gemm")

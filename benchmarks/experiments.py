@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import eventnugget
-from eventnugget import Document, atomic
+from eventnugget import Document
 from eventnugget.detectors.settings import Settings
 from eventnugget.ontology import TAC_2016_TYPES
+from eventnugget.system import atomic
 
 Row = dict[str, Any]
 

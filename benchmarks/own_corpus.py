@@ -12,9 +12,9 @@ from experiments import Results, Row, Splits, casie, experiment_parser, print_en
 
 import eventnugget
 from eventnugget import Document, TransformerSettings
-from eventnugget.detectors.transformer.detector import TransformerDetector
 from eventnugget.detectors.transformer.labels import Predictions
-from eventnugget.segmentation import passages
+from eventnugget.detectors.transformer.model import TransformerModel
+from eventnugget.text.segmentation import passages
 
 SPLITS = ("train", "dev", "test")
 
@@ -26,10 +26,10 @@ def corpus(data: Path, name: str) -> Splits:
     return Splits(*(list(eventnugget.read(data / "corpora" / name / f"{split}{suffix}")) for split in SPLITS))
 
 
-def on_gold_triggers(model: TransformerDetector, folder: Path, documents: list[Document]) -> Row:
+def on_gold_triggers(model: TransformerModel, folder: Path, documents: list[Document]) -> Row:
     """Accuracy in percent. The few triggers that the gate stops are read from a pass with the gate open."""
     manifest = replace(model.manifest, settings=model.manifest.settings | {"gate": -np.inf})
-    ungated = TransformerDetector(manifest, manifest.read_files(folder))
+    ungated = TransformerModel(manifest, manifest.read_files(folder))
     right = {"type": 0, "realis": 0}
     for document in documents:
         text = model.readable(document)

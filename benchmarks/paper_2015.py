@@ -11,7 +11,7 @@ from eventnugget import Document, MaxentSettings
 from eventnugget.detectors.maxent.settings import FEATURE_SETS
 from eventnugget.detectors.papers.gold import labelled_sentences
 from eventnugget.detectors.papers.parse_cache import caching_parser
-from eventnugget.markup import readable_text
+from eventnugget.text.markup import readable_text
 
 
 def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:

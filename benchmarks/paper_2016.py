@@ -8,8 +8,8 @@ from common import print_hardware
 from experiments import Results, Row, Splits, casie, main_corpus, paper_parser, print_end_to_end, print_table
 
 from eventnugget import BilstmSettings, Document
-from eventnugget.detectors.bilstm.detector import BilstmDetector
 from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
+from eventnugget.detectors.bilstm.model import BilstmModel
 from eventnugget.detectors.bilstm.tagger_training import train_tagger, trigger_scores
 from eventnugget.detectors.bilstm.vectors import load_vectors
 from eventnugget.detectors.papers.gold import LabelledSentence, keeping, labelled_sentences
@@ -31,7 +31,7 @@ SCORES = ["P", "R", "F1"]
 
 def parsed(documents: list[Document], settings: BilstmSettings) -> list[LabelledSentence]:
     with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-        return labelled_sentences(documents, parser, BilstmDetector.readable)
+        return labelled_sentences(documents, parser, BilstmModel.readable)
 
 
 def of_18_types(sentences: list[LabelledSentence]) -> list[LabelledSentence]:

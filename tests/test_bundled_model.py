@@ -6,7 +6,7 @@ import pytest
 from toy import labels
 
 import eventnugget
-from eventnugget.detectors import BUNDLED_MODEL
+from eventnugget.detectors.loading import BUNDLED_MODEL
 from eventnugget.ontology import TAC_2016_TYPES, TAC_TYPES
 
 ARTICLE = (Path(__file__).parent.parent / "examples" / "article.txt").read_text(encoding="utf-8")

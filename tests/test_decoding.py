@@ -7,10 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventnugget import Detector, Document, Nugget
-from eventnugget.detectors import Manifest
 from eventnugget.detectors.transformer.labels import LabelScheme, Predictions
-from eventnugget.detectors.tuning import best_threshold
 
 probabilities = st.floats(0, 1, width=32) | st.sampled_from([0.0, 0.5, 1.0])
 
@@ -45,25 +42,3 @@ def test_nuggets_never_overlap_and_a_threshold_only_chooses_among_them(words, th
     assert all(before.end < after.start for before, after in pairwise(every))
     assert sum(len(nugget.text.split()) for nugget in every) == len(words)
     assert decode(words, threshold, marks_ends) == [nugget for nugget in every if nugget.score >= threshold]
-
-
-class Reciter(Detector):
-    """Takes each text for the score of a nugget that covers it."""
-
-    def find(self, passage, threshold):
-        return [Nugget(0, len(passage), passage, "A", score=float(passage))]
-
-
-@pytest.mark.parametrize(
-    ("events", "others", "threshold"),
-    [
-        (["0.91", "0.92"], ["0.72"], 0.45),  # one false alarm is no reason to move far
-        (["0.91", "0.92"] * 20, ["0.72"] * 20, 0.75),
-        (["0.12"], [], 0.1),  # but a model must find something
-    ],
-)
-def test_the_threshold_moves_as_far_as_the_evidence_goes(events, others, threshold):
-    dev = [Document(f"e{n}", text, (Nugget(0, 4, text, "A"),)) for n, text in enumerate(events)]
-    dev += [Document(f"o{n}", text, ()) for n, text in enumerate(others)]
-    manifest = Manifest(architecture="transformer", language=None, types=["A"], realis=[], threshold=0.5, settings={})
-    assert best_threshold(Reciter(manifest), dev)[0] == threshold

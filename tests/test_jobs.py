@@ -12,7 +12,7 @@ from processes import process, wait_until
 from toy import toy_corpus
 
 import eventnugget
-from eventnugget.detectors.transformer.detector import TransformerDetector
+from eventnugget.detectors.transformer.model import TransformerModel
 
 JOB = Path("out.csv.unfinished")
 
@@ -34,8 +34,10 @@ def undisturbed(detect):
 
 @pytest.fixture
 def passages_seen(monkeypatch):
-    seen, find = [], TransformerDetector.find
-    monkeypatch.setattr(TransformerDetector, "find", lambda self, text, t: seen.append(text) or find(self, text, t))
+    seen, find = [], TransformerModel.find
+    monkeypatch.setattr(
+        TransformerModel, "find", lambda self, texts, *a, **k: seen.extend(texts) or find(self, texts, *a, **k)
+    )
     return seen
 
 

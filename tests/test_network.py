@@ -7,7 +7,7 @@ import transformers
 from toy import build_encoder
 
 from eventnugget import TransformerSettings
-from eventnugget.detectors import Manifest
+from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.transformer.labels import LabelScheme
 from eventnugget.detectors.transformer.training.defaults import suited_to
 from eventnugget.detectors.transformer.training.export import export

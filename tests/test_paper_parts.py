@@ -11,7 +11,7 @@ from eventnugget.detectors.bilstm.classifier import group_members
 from eventnugget.detectors.bilstm.network import Batch, Design
 from eventnugget.detectors.bilstm.tagger import Tagger
 from eventnugget.detectors.papers import bio
-from eventnugget.detectors.papers.detector import Trigger
+from eventnugget.detectors.papers.model import Trigger
 from eventnugget.detectors.papers.parsing import Token
 
 WORDS = ["Police", "say", "he", "passed", "away", "today", "."]

@@ -73,16 +73,15 @@ def test_too_large_a_body_gives_413(client, path, chunked):
 
 def test_large_requests_do_not_block_a_small_one(model):
     detector, busy, release = eventnugget.load(model), threading.Event(), threading.Event()
-    find = detector.find
+    find = detector.model.find
 
-    def find_or_hang(passage, threshold):
-        if passage.startswith("large"):
+    def find_or_hang(passages, *arguments, **options):
+        if passages[0].startswith("large"):
             busy.set()
             release.wait(60)
-            return []
-        return find(passage, threshold)
+        return find(passages, *arguments, **options)
 
-    detector.find = find_or_hang
+    detector.model.find = find_or_hang
     with TestClient(create_app(detector)) as client, ThreadPoolExecutor(50) as pool:
         large = [pool.submit(client.post, "/detect", json={"text": "large " * 5000}) for _ in range(50)]
         assert busy.wait(60)

@@ -22,14 +22,14 @@ PEOPLE = ["mayor", "farmer", "teacher", "doctor", "baker"]
 
 
 def toy_corpus(size, seed=0):
-    chance, documents = random.Random(seed), []
+    rng, documents = random.Random(seed), []
     for number in range(size):
         text, nuggets = "", []
-        for template, trigger, types, realis in chance.choices(SENTENCES, k=chance.randint(1, 4)):
-            sentence = template.format(chance.choice(PEOPLE))
-            if chance.random() < 0.2:  # pieces that the encoder does not know
-                text += "雪 " * chance.randint(1, 4)
-            if chance.random() < 0.1 and " " not in trigger:
+        for template, trigger, types, realis in rng.choices(SENTENCES, k=rng.randint(1, 4)):
+            sentence = template.format(rng.choice(PEOPLE))
+            if rng.random() < 0.2:  # pieces that the encoder does not know
+                text += "雪 " * rng.randint(1, 4)
+            if rng.random() < 0.1 and " " not in trigger:
                 sentence = sentence.replace(" ", "-")
             start = len(text) + sentence.index(trigger)
             nuggets += [Nugget(start, start + len(trigger), trigger, name, realis) for name in types]

@@ -15,7 +15,7 @@ from inline_labels import read_examples
 
 import eventnugget
 from eventnugget import TransformerSettings
-from eventnugget.detectors import BUNDLED_MODEL
+from eventnugget.detectors.loading import BUNDLED_MODEL
 
 TEACHER = TransformerSettings(base="distilbert/distilroberta-base", epochs=2, full_layers=4, frozen_layers=1)
 STUDENT = TransformerSettings(

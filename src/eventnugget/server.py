@@ -12,12 +12,12 @@ from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from eventnugget.detectors import Detector
-from eventnugget.detectors.sharding import available_cores
 from eventnugget.display import html
 from eventnugget.document import Document, Markup, Realis
 from eventnugget.errors import InputError
-from eventnugget.formats import jsonl
+from eventnugget.formats.corpora import jsonl
+from eventnugget.pipeline.detector import Detector
+from eventnugget.system.cores import available_cores
 from eventnugget.version import __version__
 
 BODY_LIMIT = 5_000_000

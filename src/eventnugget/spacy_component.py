@@ -9,8 +9,10 @@ from typing import Any, Self
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from eventnugget.detectors import Detector, Manifest, load, locate
+from eventnugget.detectors.loading import locate
+from eventnugget.detectors.manifest import Manifest
 from eventnugget.document import Document
+from eventnugget.pipeline.detector import Detector, load
 
 _DEFAULTS = {"model": None, "spans_key": "events", "types": None, "realis": None, "threshold": None}
 

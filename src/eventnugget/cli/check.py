@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument
 
-from eventnugget.checking import CorpusSummary
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import corpus_tables, overlap_table
 from eventnugget.errors import InputError
 from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.reader import Inputs
 from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
+from eventnugget.workflows.check import CorpusSummary
+from eventnugget.workflows.read import Inputs
 
 
 @with_input_options

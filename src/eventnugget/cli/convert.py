@@ -3,11 +3,11 @@ from typing import Annotated
 
 from typer import Option
 
-from eventnugget import conversion
 from eventnugget.cli.options import InputPaths, OutputFormat, SkipBad, with_input_options
-from eventnugget.formats.reader import Inputs
 from eventnugget.formats.reading import ReadOptions
-from eventnugget.formats.writer import refuse_overwriting
+from eventnugget.workflows import convert as conversion
+from eventnugget.workflows.read import Inputs
+from eventnugget.workflows.write import refuse_overwriting
 
 
 @with_input_options

@@ -8,9 +8,9 @@ from typer import Option
 
 from eventnugget.cli.options import InputPaths, Model, OutputFormat, SkipBad, comma_separated, with_input_options
 from eventnugget.display.terminal import show
-from eventnugget.formats.reader import Inputs
 from eventnugget.formats.reading import ReadOptions
-from eventnugget.formats.writer import STANDARD_OUTPUT
+from eventnugget.workflows.read import Inputs
+from eventnugget.workflows.write import STANDARD_OUTPUT
 
 
 @with_input_options
@@ -33,7 +33,7 @@ def detect(
     skip_bad: SkipBad = False,
 ) -> None:
     """Find the events in texts. With -o, a stopped job goes on when the same command is run again."""
-    from eventnugget.batch.job import Job
+    from eventnugget.workflows.detect import Job
 
     job = Job(
         Inputs(paths, replace(options, labels=False)),

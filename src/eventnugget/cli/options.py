@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from eventnugget.formats.reading import ReadOptions
-from eventnugget.formats.table import READABLE, WRITABLE
+from eventnugget.formats.registry import READABLE
+from eventnugget.workflows.write import WRITABLE
 
 InputPaths = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Files, folders, or - for standard input.", show_default=False)

@@ -8,9 +8,9 @@ from typer import Argument, Option
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import score_tables
 from eventnugget.formats.reading import ReadOptions
-from eventnugget.formats.writer import refuse_overwriting, write_text
-from eventnugget.scoring.files import read_whitelist, score_files
 from eventnugget.scoring.report import score_report
+from eventnugget.workflows.evaluate import read_whitelist, score_files
+from eventnugget.workflows.write import refuse_overwriting, write_text
 
 log = logging.getLogger(__name__)
 

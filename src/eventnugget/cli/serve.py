@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from eventnugget.cli.options import Model
-from eventnugget.detectors import load
 from eventnugget.errors import InputError, needs_extra
+from eventnugget.pipeline.detector import load
 
 log = logging.getLogger(__name__)
 

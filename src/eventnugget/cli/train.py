@@ -5,17 +5,17 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from eventnugget import training
 from eventnugget.cli.options import SkipBad, with_input_options
 from eventnugget.cli.train_settings import settings_for, with_setting_options
-from eventnugget.detectors import load
 from eventnugget.detectors.bilstm.settings import SYSTEMS
 from eventnugget.document import Document
 from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.reader import Inputs
 from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
-from eventnugget.formats.writer import refuse_overwriting
+from eventnugget.pipeline.detector import load
+from eventnugget.workflows import train as training
+from eventnugget.workflows.read import Inputs
+from eventnugget.workflows.write import refuse_overwriting
 
 log = logging.getLogger(__name__)
 

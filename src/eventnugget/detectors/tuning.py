@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from eventnugget.detectors.detector import Detector
+from eventnugget.detectors.model import Model, TrainingJob
 from eventnugget.document import Document
 from eventnugget.scoring import Scores, Side, score
 from eventnugget.scoring.comparison import TYPE, TYPE_AND_REALIS
@@ -24,9 +24,10 @@ def noise(dev: Sequence[Document]) -> float:
     return 100 / sum(len(document.nuggets or ()) for document in dev)
 
 
-def best_threshold(detector: Detector, dev: Sequence[Document]) -> tuple[float, Scores]:
+def best_threshold(model: Model, job: TrainingJob) -> tuple[float, Scores]:
+    dev = job.dev
     gold = Side.from_documents(dev)
-    found = list(detector.pipe(dev, threshold=_THRESHOLDS[0]))
+    found = job.detect(model, dev, _THRESHOLDS[0])
 
     def scores_at(threshold: float) -> Scores:
         kept = (

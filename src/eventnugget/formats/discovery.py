@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from eventnugget.atomic import UNFINISHED
 from eventnugget.errors import InputError
 from eventnugget.formats.input_file import STANDARD_INPUT, InputFile, held_content
 from eventnugget.formats.reading import ReadOptions
+from eventnugget.formats.registry import READABLE, Format, by_extension, by_name
 from eventnugget.formats.report import Report
-from eventnugget.formats.table import READABLE, Format, by_extension, by_name
+from eventnugget.system.atomic import UNFINISHED
 
 _ANNOTATIONS = ("brat", "ere", "tbf")
 _TEXTS = ("text", "xml", "html")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from eventnugget.document import Document
 from eventnugget.formats.report import Report
@@ -14,6 +15,10 @@ class Writing:
     tokens: Path | None = None
     scratch: Path | None = None
     """A folder for temporary files, on the output's disk."""
+    per: Literal["mention", "event"] = "mention"
+    """What a row of a table stands for."""
+    date_field: str | None = None
+    """The field with a document's own date, against which a table resolves phrases such as "Monday"."""
 
     def bare(self, documents: Iterable[Document], *, keeps_scores: bool = False) -> Iterator[Document]:
         """Count what is lost in a format that has no room for the user's own fields."""

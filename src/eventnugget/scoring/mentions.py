@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
-from eventnugget.corpus import labelled, unique
-from eventnugget.document import Document, Span
+from eventnugget.document import Document, Span, labelled, unique
 
 
 class Mention(NamedTuple):

@@ -49,8 +49,8 @@ def paired_test(first: Scores, second: Scores, *, samples: int = 1000) -> dict[s
     resampled = np.array([_f1(weights @ a) - _f1(weights @ b) for weights in _resamples(len(ids), samples)])
     low, high = np.percentile(resampled, _CONFIDENCE_PERCENTILES, axis=0)
 
-    chance = np.random.default_rng(_SEED)
-    swaps = (chance.integers(0, 2, len(ids)) @ gap for _ in range(samples))
+    rng = np.random.default_rng(_SEED)
+    swaps = (rng.integers(0, 2, len(ids)) @ gap for _ in range(samples))
     by_luck = np.array([_f1(total_a + swap) - _f1(total_b - swap) for swap in swaps])
     p_values = (1 + (np.abs(by_luck) >= np.abs(observed) - 1e-9).sum(axis=0)) / (1 + samples)
     rows = np.stack([observed, low, high, p_values], axis=1).tolist()
@@ -74,9 +74,9 @@ def _counts(scores: Scores, ids: list[str]) -> Counts:
 def _resamples(documents: int, samples: int) -> Iterator[Counts]:
     if samples < 1:
         raise InputError(f"the number of samples is {samples}; give 1 or more")
-    chance = np.random.default_rng(_SEED)
+    rng = np.random.default_rng(_SEED)
     for _ in range(samples):
-        yield np.bincount(chance.integers(0, documents, documents), minlength=documents).astype(np.float64)
+        yield np.bincount(rng.integers(0, documents, documents), minlength=documents).astype(np.float64)
 
 
 def _f1(totals: Counts) -> Counts:

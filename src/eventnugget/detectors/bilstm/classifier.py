@@ -9,8 +9,8 @@ import numpy as np
 
 from eventnugget.detectors.bilstm.vectors import WordVectors
 from eventnugget.detectors.manifest import Files
-from eventnugget.detectors.papers.detector import Trigger
 from eventnugget.detectors.papers.linear import Floats, LinearModel
+from eventnugget.detectors.papers.model import Trigger
 
 _CONTEXT_TOKENS = 2
 

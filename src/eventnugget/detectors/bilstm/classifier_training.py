@@ -15,12 +15,12 @@ from sklearn.preprocessing import MinMaxScaler
 from eventnugget.detectors.bilstm.classifier import Classifier, averaged_vectors
 from eventnugget.detectors.bilstm.settings import BilstmSettings
 from eventnugget.detectors.bilstm.vectors import WordVectors
-from eventnugget.detectors.papers.detector import Trigger
 from eventnugget.detectors.papers.gold import LabelledSentence
 from eventnugget.detectors.papers.linear import Floats, LinearModel
-from eventnugget.detectors.sharding import available_cores
+from eventnugget.detectors.papers.model import Trigger
 from eventnugget.errors import InputError
 from eventnugget.scoring import PRF
+from eventnugget.system.cores import available_cores
 
 log = logging.getLogger(__name__)
 

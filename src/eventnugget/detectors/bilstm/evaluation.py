@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 
-from eventnugget.corpus import labelled
 from eventnugget.detectors.bilstm.classifier_training import class_averaged_scores
-from eventnugget.detectors.bilstm.detector import BilstmDetector
+from eventnugget.detectors.bilstm.model import BilstmModel
 from eventnugget.detectors.bilstm.tagger_training import trigger_scores
 from eventnugget.detectors.papers.gold import LabelledSentence, labelled_sentences
-from eventnugget.document import Document
+from eventnugget.document import Document, labelled
 from eventnugget.scoring import PRF
 
 
-def module_scores(model: BilstmDetector, gold: Iterable[Document]) -> dict[str, PRF]:
+def module_scores(model: BilstmModel, gold: Iterable[Document]) -> dict[str, PRF]:
     """Triggers with double tags ignored; type and realis on gold triggers, averaged over classes."""
     return scores_on_sentences(
         model, labelled_sentences(list(labelled(gold)), model.parser, model.readable, name="gold")
     )
 
 
-def scores_on_sentences(model: BilstmDetector, gold: Sequence[LabelledSentence]) -> dict[str, PRF]:
+def scores_on_sentences(model: BilstmModel, gold: Sequence[LabelledSentence]) -> dict[str, PRF]:
     classified = {name: class_averaged_scores(name, classifier, gold) for name, classifier in model.classifiers.items()}
     return {"triggers": trigger_scores(model.tagger, gold), **classified}

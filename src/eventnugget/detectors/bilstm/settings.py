@@ -30,6 +30,8 @@ class BilstmSettings(ParsingSettings):
 
     architecture = "bilstm"
 
+    # The medium pipeline has only 20,000 distinct vectors, which costs this system twelve points.
+    pipeline: str = setting("en_core_web_lg", "The installed spaCy pipeline that parses and gives word vectors.")
     vectors: str | None = setting(
         None, "A word2vec file (binary if named .bin or .bin.gz), or random. Default: the pipeline's.", path=True
     )
@@ -41,7 +43,7 @@ class BilstmSettings(ParsingSettings):
     tag_size: int = setting(30, "The size of POS and DEP embeddings.", least=1, most=4096)
     lstm_size: int = setting(512, "The output size of each direction.", least=1, most=8192)
     shared_directions: bool = setting(True, "One set of LSTM weights for both directions.")
-    epochs: int = setting(10, "The best of them on dev is kept.", least=1)
+    epochs: int = setting(4, "The best of them on dev is kept.", least=1)
     learning_rate: float = setting(0.001, "For Adam.", least=1e-9)
     batch_sentences: int = setting(32, "Sentences in one step.", least=1)
     multi_word: bool = setting(True, "Train the tagger on multi-word triggers too.")

@@ -14,7 +14,7 @@ from eventnugget.detectors.bilstm.network import TAGS, Batch, Design, Network
 from eventnugget.detectors.manifest import Files
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.parsing import Sentence
-from eventnugget.markup import PLACEHOLDERS
+from eventnugget.text.markup import PLACEHOLDERS
 
 _TOKENS_AT_ONCE = 2048
 

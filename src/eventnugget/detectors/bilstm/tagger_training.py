@@ -16,9 +16,9 @@ from eventnugget.detectors.bilstm.tagger import Tagger
 from eventnugget.detectors.bilstm.vectors import WordVectors
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.gold import LabelledSentence
-from eventnugget.progress import tracked
 from eventnugget.scoring import PRF, Mention
 from eventnugget.scoring.matching import greedy_mapping, overlapping_pairs
+from eventnugget.system.progress import tracked
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +54,14 @@ def epochs(
 ) -> Iterator[Tagger]:
     """Train a new tagger, and yield it after each epoch."""
     torch.manual_seed(settings.seed)
-    chance, tagger = random.Random(settings.seed), _untrained(train, vectors, settings)
+    rng, tagger = random.Random(settings.seed), _untrained(train, vectors, settings)
     optimiser = torch.optim.Adam(tagger.network.parameters(), settings.learning_rate, fused=True)
     examples = [(tagger.encode(sentence.tokens), _gold_tags(sentence)) for sentence in train]
     size = settings.batch_sentences
     for epoch in range(1, settings.epochs + 1):
-        examples.sort(key=lambda example: len(example[0]) + 3 * chance.random())  # little padding
+        examples.sort(key=lambda example: len(example[0]) + 3 * rng.random())  # little padding
         batches = [examples[start : start + size] for start in range(0, len(examples), size)]
-        chance.shuffle(batches)
+        rng.shuffle(batches)
         for batch in tracked(batches, f"Epoch {epoch} of {settings.epochs}", len(batches), show=progress):
             logits = tagger.logits([encoded for encoded, _ in batch])
             gold = pad_sequence([tags for _, tags in batch], batch_first=True, padding_value=_PADDING)

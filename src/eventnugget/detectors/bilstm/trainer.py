@@ -2,23 +2,23 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventnugget.detectors import load
 from eventnugget.detectors.bilstm.classifier import Classifier
 from eventnugget.detectors.bilstm.classifier_training import train_classifier
-from eventnugget.detectors.bilstm.detector import BilstmDetector
 from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
+from eventnugget.detectors.bilstm.model import BilstmModel
 from eventnugget.detectors.bilstm.settings import BilstmSettings
 from eventnugget.detectors.bilstm.tagger import Tagger
 from eventnugget.detectors.bilstm.tagger_training import epochs, train_tagger
 from eventnugget.detectors.bilstm.vectors import WordVectors, load_vectors
+from eventnugget.detectors.loading import locate, open_model
 from eventnugget.detectors.manifest import Manifest
+from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.papers.gold import Event, LabelledSentence, keeping, labelled_sentences
 from eventnugget.detectors.papers.parse_cache import caching_parser
-from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.ontology import TAC_2016_TYPES
 
@@ -38,9 +38,8 @@ class _Modules:
         return files
 
 
-def train_bilstm(
-    train: Sequence[Document], dev: Sequence[Document], settings: BilstmSettings, *, progress: bool
-) -> tuple[Manifest, dict[str, bytes]]:
+def train(job: TrainingJob, settings: BilstmSettings) -> tuple[Manifest, dict[str, bytes]]:
+    train, dev, progress = job.train, job.dev, job.progress
     reused = _reused(settings)
     if reused and "type" not in settings.modules:  # its output filter belongs to the type module
         settings = replace(settings, output_types=reused.manifest.training["output_types"])
@@ -48,8 +47,8 @@ def train_bilstm(
     if "type" in settings.modules and settings.output_types == "tac2016" and types.isdisjoint(TAC_2016_TYPES):
         raise InputError("no training nugget has one of the 18 types of TAC 2016; add --output-types all")
     with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-        sentences = labelled_sentences(train, parser, BilstmDetector.readable, progress=progress)
-        dev_sentences = labelled_sentences(dev, parser, BilstmDetector.readable, name="dev", progress=progress)
+        sentences = labelled_sentences(train, parser, BilstmModel.readable, progress=progress)
+        dev_sentences = labelled_sentences(dev, parser, BilstmModel.readable, name="dev", progress=progress)
         words = {token.text for sentence in sentences for token in sentence.tokens}
         vectors = reused.vectors if reused else load_vectors(settings, words)
         gold = _of_trained_types(dev_sentences, settings, "dev")
@@ -61,14 +60,14 @@ def train_bilstm(
                 _for_tagger(sentences, settings), gold, vectors, settings, progress=progress
             )
         modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
-        model = BilstmDetector(_manifest(modules, settings), modules.files(), parser)
+        model = BilstmModel(_manifest(modules, settings), modules.files(), parser)
         record = settings.record() | {
             "chosen_epoch": best_epoch,
             "module_scores": _module_scores(model, gold),
             "reused": reused.manifest.training if reused else None,  # how the modules not in "modules" were trained
         }
         only_18 = "tac2016" in (settings.train_types, settings.output_types)
-        manifest = model.scored(dev, TAC_2016_TYPES if only_18 else None, **record)
+        manifest = model.scored(job, TAC_2016_TYPES if only_18 else None, **record)
 
     if settings.retrain:
         log.info("Training again on train + dev. The dev scores stay those of the model that had not seen dev")
@@ -81,11 +80,11 @@ def train_bilstm(
     return manifest, modules.files()
 
 
-def _reused(settings: BilstmSettings) -> BilstmDetector | None:
+def _reused(settings: BilstmSettings) -> BilstmModel | None:
     if not settings.reuse:
         return None
-    model = load(settings.reuse)
-    if not isinstance(model, BilstmDetector):
+    model = open_model(locate(settings.reuse))
+    if not isinstance(model, BilstmModel):
         raise InputError(f"{settings.reuse}: a {model.manifest.architecture} model; --reuse takes a bilstm model")
     if (pipeline := model.manifest.settings["pipeline"]) != settings.pipeline:
         raise InputError(f"{settings.reuse}: was trained with another pipeline; add --pipeline {pipeline}")
@@ -115,7 +114,7 @@ def _for_tagger(sentences: list[LabelledSentence], settings: BilstmSettings) -> 
 
 
 def _classifiers(
-    sentences: list[LabelledSentence], vectors: WordVectors, settings: BilstmSettings, reused: BilstmDetector | None
+    sentences: list[LabelledSentence], vectors: WordVectors, settings: BilstmSettings, reused: BilstmModel | None
 ) -> dict[str, Classifier]:
     classifiers = dict(reused.classifiers) if reused else {}
     for attribute in ("type", "realis"):
@@ -130,7 +129,7 @@ def _classifiers(
     return classifiers
 
 
-def _module_scores(model: BilstmDetector, gold: list[LabelledSentence]) -> dict[str, Any]:
+def _module_scores(model: BilstmModel, gold: list[LabelledSentence]) -> dict[str, Any]:
     scores = scores_on_sentences(model, gold)
     log.info(
         "Each module alone, dev F1 (type and realis on gold triggers, averaged over classes): %s",

@@ -19,7 +19,9 @@ class MaxentSettings(ParsingSettings):
     brown: str | None = setting(None, "Brown clusters, for FS2: a bit path and a word on each line.", path=True)
     nomlex: str | None = setting(None, "The NOMLEX file, for FS3.", path=True)
     tags: str = setting("BIO1", "How triggers become tags.", choices=("BIO1", "BIO2"))
-    negative_share: float = setting(0.1, "The share of non-trigger tokens to train on.", least=0.001, most=1)
+    negative_share: float = setting(
+        1.0, "The share of non-trigger tokens to train on. The paper used 0.1.", least=0.001, most=1
+    )
     least_feature_count: int = setting(2, "Rarer features are left out.", least=1)
     iterations: int = setting(100, "The most steps of L-BFGS.", least=1)
 

@@ -3,26 +3,24 @@
 import json
 import logging
 import random
-from collections.abc import Sequence
 
 from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.maxent.classifier import Classifier
-from eventnugget.detectors.maxent.detector import FEATURES_FILE, MaxentDetector
 from eventnugget.detectors.maxent.features import FeatureExtractor
 from eventnugget.detectors.maxent.lexicons import load_wordnet, read_brown, read_nomlex
+from eventnugget.detectors.maxent.model import FEATURES_FILE, MaxentModel
 from eventnugget.detectors.maxent.settings import FEATURE_SETS, MaxentSettings
+from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.gold import LabelledSentence, labelled_sentences
 from eventnugget.detectors.papers.parse_cache import caching_parser
-from eventnugget.document import Document
-from eventnugget.markup import readable_text
+from eventnugget.text.markup import readable_text
 
 log = logging.getLogger(__name__)
 
 
-def train_maxent(
-    train: Sequence[Document], dev: Sequence[Document], settings: MaxentSettings, *, progress: bool
-) -> tuple[Manifest, dict[str, bytes]]:
+def train(job: TrainingJob, settings: MaxentSettings) -> tuple[Manifest, dict[str, bytes]]:
+    train, progress = job.train, job.progress
     features = _feature_extractor(settings)
     with caching_parser(settings.pipeline, settings.parse_cache) as parser:
         sentences = labelled_sentences(train, parser, readable_text, progress=progress)
@@ -45,7 +43,7 @@ def train_maxent(
             settings={"pipeline": settings.pipeline},
         )
         record = settings.record() | {"features": features.sets}
-        return MaxentDetector(manifest, files, parser).scored(dev, **record), files
+        return MaxentModel(manifest, files, parser).scored(job, **record), files
 
 
 def _feature_extractor(settings: MaxentSettings) -> FeatureExtractor:
@@ -63,14 +61,14 @@ def _train_tagger(
     sentences: list[LabelledSentence], features: FeatureExtractor, settings: MaxentSettings
 ) -> Classifier:
     """A token with two types is an instance of each, so that no label is lost."""
-    chance, labels, sampled = random.Random(settings.seed), [], []
+    rng, labels, sampled = random.Random(settings.seed), [], []
     for tokens, events in sentences:
         tags = bio.encode(((event.tokens, event.type) for event in events), len(tokens), settings.tags)
         instances = [
             (position, tag)
             for position, of_token in enumerate(tags)
             for tag in of_token
-            if tag != bio.OUTSIDE or chance.random() < settings.negative_share
+            if tag != bio.OUTSIDE or rng.random() < settings.negative_share
         ]
         labels += [tag for _, tag in instances]
         sampled.append((tokens, [position for position, _ in instances]))

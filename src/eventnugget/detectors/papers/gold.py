@@ -9,8 +9,8 @@ from typing import NamedTuple
 from eventnugget.detectors.papers.parsing import Parser, Sentence
 from eventnugget.document import Document, Realis
 from eventnugget.errors import InputError
-from eventnugget.progress import tracked
-from eventnugget.segmentation import passages
+from eventnugget.system.progress import tracked
+from eventnugget.text.segmentation import passages
 
 log = logging.getLogger(__name__)
 

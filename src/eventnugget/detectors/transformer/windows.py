@@ -9,8 +9,8 @@ import regex
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from eventnugget import segmentation
 from eventnugget.document import Span
+from eventnugget.text import segmentation
 
 Integers = NDArray[np.int64]
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from eventnugget import atomic
-from eventnugget.unfinished import CHECKPOINTS, SCRATCH
+from eventnugget.system import atomic
+from eventnugget.system.unfinished import CHECKPOINTS, SCRATCH
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eventnugget.detectors.transformer.detector import TransformerDetector
 from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.model import TransformerModel
 from eventnugget.detectors.transformer.spans import Floats
 from eventnugget.detectors.transformer.windows import Integers, Window, WindowCutter
 from eventnugget.document import Document, Nugget, Realis, Span
-from eventnugget.markup import readable_text
-from eventnugget.segmentation import passages
+from eventnugget.text.markup import readable_text
+from eventnugget.text.segmentation import passages
 
 _TEACHER_SHARE = 0.5
 """Of the target, on text that also has gold labels."""
@@ -40,7 +40,7 @@ def label_scheme(documents: Iterable[Document]) -> LabelScheme:
 
 
 class ExampleMaker:
-    def __init__(self, cutter: WindowCutter, scheme: LabelScheme, teacher: TransformerDetector | None) -> None:
+    def __init__(self, cutter: WindowCutter, scheme: LabelScheme, teacher: TransformerModel | None) -> None:
         self._cutter, self._scheme, self._teacher = cutter, scheme, teacher
         self._tag_of = {names: tag for tag, names in enumerate(scheme.type_sets, 1)}
 
@@ -104,7 +104,7 @@ class ExampleMaker:
             return "do not start and end with a word, and are learnt as whole words"
         return None
 
-    def _taught(self, teacher: TransformerDetector, passage: str, words: int) -> Floats:
+    def _taught(self, teacher: TransformerModel, passage: str, words: int) -> Floats:
         rows = self._no_events(words)
         if words:
             predictions = teacher.predict(passage)

@@ -7,8 +7,8 @@ import torch
 from onnx import numpy_helper
 
 from eventnugget.detectors.manifest import Manifest
-from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE
 from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.model import GRAPH_FILE, TOKENIZER_FILE
 from eventnugget.detectors.transformer.training.base import Base, below
 from eventnugget.errors import InputError
 

@@ -29,30 +29,30 @@ def plan_epochs(
     labelled: Sequence[Example], unlabelled: Sequence[Example], settings: TransformerSettings, usual_count: int
 ) -> list[list[Batch]]:
     """The batches of each epoch: all labelled windows, and as many unlabelled ones, taken in turn."""
-    chance = random.Random(settings.seed)
+    rng = random.Random(settings.seed)
     # Windows where the teacher sees nothing teach little for their cost.
-    pool = [e for e in unlabelled if e.expected_events > 0.2 or chance.random() < _EVENTLESS_UNLABELLED_SHARE]
-    chance.shuffle(pool)
+    pool = [e for e in unlabelled if e.expected_events > 0.2 or rng.random() < _EVENTLESS_UNLABELLED_SHARE]
+    rng.shuffle(pool)
     share = min(len(pool), len(labelled))
 
     def epoch(number: int) -> list[Batch]:
         extra = [pool[(number * share + i) % len(pool)] for i in range(share)]
-        return _batches([*labelled, *extra], settings.batch_pieces, chance)
+        return _batches([*labelled, *extra], settings.batch_pieces, rng)
 
     first = epoch(0)
     count = settings.epochs or max(usual_count, math.ceil(_LEAST_STEPS / len(first)))
     return [first, *map(epoch, range(1, count))]
 
 
-def _batches(examples: list[Example], pieces: int, chance: random.Random) -> list[Batch]:
+def _batches(examples: list[Example], pieces: int, rng: random.Random) -> list[Batch]:
     """Windows of about the same length go together, so that little is padding."""
-    examples.sort(key=lambda example: len(example.window.pieces) + 4 * chance.random())
+    examples.sort(key=lambda example: len(example.window.pieces) + 4 * rng.random())
     batches: list[Batch] = [[]]
     for example in examples:
         if batches[-1] and (len(batches[-1]) + 1) * len(example.window.pieces) > pieces:
             batches.append([])
         batches[-1].append(example)
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 
@@ -91,7 +91,7 @@ class Fitter:
             "optimiser": self._optimiser.state_dict(),
             "schedule": self._schedule.state_dict(),
             "ranks": self._pruner.ranks,
-            "chance": torch.get_rng_state(),
+            "rng": torch.get_rng_state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -103,7 +103,7 @@ class Fitter:
         self.network.load_state_dict(state["network"], strict=False)
         self._optimiser.load_state_dict(state["optimiser"])
         self._schedule.load_state_dict(state["schedule"])
-        torch.set_rng_state(state["chance"])
+        torch.set_rng_state(state["rng"])
 
     def step(self, batch: Batch) -> None:
         self._loss(batch).backward()  # type: ignore[no-untyped-call]

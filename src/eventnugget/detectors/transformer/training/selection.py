@@ -1,18 +1,17 @@
 """Choosing the epoch, the threshold and the precision of the weights, on dev."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 
 from eventnugget.detectors.manifest import Files, Manifest
-from eventnugget.detectors.transformer.detector import GRAPH_FILE, TOKENIZER_FILE, TransformerDetector
+from eventnugget.detectors.model import TrainingJob
+from eventnugget.detectors.transformer.model import GRAPH_FILE, TOKENIZER_FILE, TransformerModel
 from eventnugget.detectors.transformer.training.export import export
 from eventnugget.detectors.transformer.training.network import Network
 from eventnugget.detectors.tuning import best_threshold, noise, quality
-from eventnugget.document import Document
 from eventnugget.scoring import Scores
 
 log = logging.getLogger(__name__)
@@ -21,8 +20,9 @@ _MOST_POINTS_LOST_TO_INT8 = 0.5
 
 
 class Selector:
-    def __init__(self, untuned: Manifest, tokenizer: str, dev: Sequence[Document]) -> None:
-        self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), dev
+    def __init__(self, untuned: Manifest, tokenizer: str, job: TrainingJob) -> None:
+        self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), job.dev
+        self._job = job
         self._best: dict[str, Any] = {"quality": -1.0, "peak": -1.0}
 
     @property
@@ -67,7 +67,7 @@ class Selector:
         self._best = {key: value.numpy().tobytes() if torch.is_tensor(value) else value for key, value in state.items()}
 
     def _tuned(self, graph: bytes) -> tuple[float, Scores]:
-        return best_threshold(TransformerDetector(self._untuned, self._files(graph)), self._dev)
+        return best_threshold(TransformerModel(self._untuned, self._files(graph)), self._job)
 
     def _files(self, graph: bytes) -> Files:
         return {GRAPH_FILE: graph, TOKENIZER_FILE: self._tokenizer}

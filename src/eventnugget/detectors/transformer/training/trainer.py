@@ -11,12 +11,11 @@ from pathlib import Path
 
 import torch
 
-from eventnugget.detectors import BUNDLED_MODEL
-from eventnugget.detectors.detector import Detector
+from eventnugget.detectors.loading import BUNDLED_MODEL
 from eventnugget.detectors.manifest import MANIFEST_FILE, Files, Manifest
-from eventnugget.detectors.sharding import available_cores
-from eventnugget.detectors.transformer.detector import TransformerDetector
+from eventnugget.detectors.model import Model, TrainingJob
 from eventnugget.detectors.transformer.labels import LabelScheme
+from eventnugget.detectors.transformer.model import TransformerModel
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.base import Base
 from eventnugget.detectors.transformer.training.checkpoint import Checkpoint
@@ -30,8 +29,9 @@ from eventnugget.detectors.transformer.training.selection import Selector
 from eventnugget.detectors.transformer.windows import WindowCutter
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.markup import readable_text
-from eventnugget.progress import tracked, with_estimate
+from eventnugget.system.cores import available_cores
+from eventnugget.system.progress import tracked, with_estimate
+from eventnugget.text.markup import readable_text
 
 log = logging.getLogger(__name__)
 
@@ -40,17 +40,16 @@ _SECONDS_BETWEEN_CHECKPOINTS = 120
 _MOST_UNREADABLE_SHARE = 0.2
 
 
-def train_transformer(
-    train: Sequence[Document],
-    dev: Sequence[Document],
-    settings: TransformerSettings,
-    state: Path,
-    *,
-    teacher: Detector | None,
-    unlabelled: Sequence[Document],
-    progress: bool,
-) -> tuple[Manifest, Files]:
+def train(job: TrainingJob, settings: TransformerSettings) -> tuple[Manifest, Files]:
     """The best epoch on dev. It is judged as exported, so the scores are those that users get."""
+    train, dev, state, teacher, unlabelled, progress = (
+        job.train,
+        job.dev,
+        job.state,
+        job.teacher,
+        job.unlabelled,
+        job.progress,
+    )
     scheme, base = label_scheme(train), load_base(settings)
     settings = suited_to(base, settings)
     cutter = WindowCutter(base.tokenizer, window_for(base, settings))
@@ -77,7 +76,7 @@ def train_transformer(
         settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT, "marks_ends": True},
         training={**settings.record(), "epochs": len(epochs), "device": fitter.device.type},
     )
-    selector = Selector(untuned, base.tokenizer, dev)
+    selector = Selector(untuned, base.tokenizer, job)
     _run(epochs, fitter, selector, checkpoint, progress)
     if not selector.best_quality:
         checkpoint.discard()  # nothing worth going on from
@@ -136,9 +135,9 @@ def _check_readable(documents: Sequence[Document], cutter: WindowCutter, base: s
         )
 
 
-def _fitting_teacher(teacher: Detector | None, scheme: LabelScheme) -> TransformerDetector | None:
+def _fitting_teacher(teacher: Model | None, scheme: LabelScheme) -> TransformerModel | None:
     if teacher is None or (
-        isinstance(teacher, TransformerDetector)
+        isinstance(teacher, TransformerModel)
         and (teacher.scheme.type_sets, teacher.scheme.realis_values) == (scheme.type_sets, scheme.realis_values)
     ):
         return teacher

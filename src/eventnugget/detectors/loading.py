@@ -1,0 +1,59 @@
+"""Finding a model folder, and opening it with its architecture."""
+
+import os
+from pathlib import Path
+
+import regex
+
+from eventnugget.detectors.architectures import ARCHITECTURES
+from eventnugget.detectors.manifest import MANIFEST_FILE, REMEDY, Manifest
+from eventnugget.detectors.model import Model
+from eventnugget.errors import EventNuggetError, ModelError
+
+BUNDLED_MODEL = Path(__file__).parent.parent / "models" / "en"
+
+
+def open_model(folder: Path) -> Model:
+    manifest = Manifest.read(folder)
+    files = manifest.read_files(folder)
+    try:
+        if manifest.architecture not in ARCHITECTURES:
+            raise ModelError(f"unknown architecture {manifest.architecture!r}; upgrade eventnugget")
+        return ARCHITECTURES[manifest.architecture].open(manifest, files)
+    except ModelError as error:
+        raise ModelError(f"{folder}: {error}") from error
+    except EventNuggetError:
+        raise
+    except Exception as error:  # onnxruntime, tokenizers and safetensors raise bare Exceptions
+        raise ModelError(f"{folder / MANIFEST_FILE}: does not fit the model's files ({error!r}); {REMEDY}") from error
+
+
+def locate(model: str | os.PathLike[str] | None) -> Path:
+    if model is None:
+        return BUNDLED_MODEL
+    path = Path(model)
+    if model == "en" and not (path / MANIFEST_FILE).exists():  # a folder named "en" often holds English text
+        return BUNDLED_MODEL
+    if path.exists():
+        return path
+    # A mistyped path below an existing folder is not sent to the network.
+    if isinstance(model, str) and regex.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not path.parent.exists():
+        return _download(model)
+    raise ModelError(f"{model}: no such model folder; check the path")
+
+
+def _download(repository: str) -> Path:
+    import huggingface_hub
+
+    try:
+        # The manifest goes first, so that nothing large is fetched from a repository that is not a model.
+        manifest = Path(huggingface_hub.hf_hub_download(repository, MANIFEST_FILE))
+        wanted = [MANIFEST_FILE, *Manifest.read(manifest.parent).files]
+        return Path(huggingface_hub.snapshot_download(repository, allow_patterns=wanted))
+    except ModelError:
+        raise
+    except Exception as error:  # the hub client's network errors share no base class
+        raise ModelError(
+            f"{repository}: neither a folder nor an eventnugget model on Hugging Face "
+            f"({type(error).__name__}); check the name and the connection"
+        ) from error

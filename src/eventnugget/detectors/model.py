@@ -1,0 +1,54 @@
+"""What an architecture must do: find the nuggets of passages, and learn that from documents."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from eventnugget.detectors.manifest import Manifest
+from eventnugget.document import Document, Nugget
+
+
+class Findings(NamedTuple):
+    """What a model found in one passage, with offsets into that passage."""
+
+    nuggets: list[Nugget]
+    evidence: bytes = b""
+    """What `Model.link` needs to know about these nuggets beyond their fields. Only the model reads it."""
+
+
+class Model(ABC):
+    """An opened model folder. It sees cleaned text only, and one instance may be used from many threads."""
+
+    reads_placeholders: ClassVar[bool] = False
+    """Whether an image or a link should leave a word in the text."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+
+    @abstractmethod
+    def find(self, passages: Sequence[str], threshold: float, *, triggers_only: bool = False) -> list[Findings]:
+        """For each passage, the nuggets that score at least `threshold`. No result depends on another passage."""
+
+    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
+        """The step for a whole document: give mentions their `event`, and pronouns their referent.
+
+        It gets all that `find` gave for the passages of `text`, in order and with offsets into `text`.
+        """
+        return nuggets
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingJob:
+    """What an architecture's `train` function gets, beside its settings. The documents are raw."""
+
+    train: Sequence[Document]
+    dev: Sequence[Document]
+    state: Path
+    """The folder that keeps unfinished work."""
+    detect: Callable[[Model, Sequence[Document], float], list[Document]]
+    """Runs a model over documents at a threshold, through the pipeline that users get."""
+    progress: bool = False
+    teacher: Model | None = None
+    unlabelled: Sequence[Document] = ()

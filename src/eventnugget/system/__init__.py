@@ -1,0 +1,1 @@
+"""What any long job needs: atomic outputs, a folder for unfinished work, and progress."""

@@ -1,0 +1,109 @@
+"""What is in a corpus, and what about it would spoil training or scoring."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from eventnugget.document import Document, Nugget
+from eventnugget.formats.report import Report
+from eventnugget.ontology import TAC_TYPES, label_key
+from eventnugget.text.markup import readable_text
+from eventnugget.text.segmentation import word_count
+
+RARE_BELOW = 10
+_NO_REALIS = "no realis"
+
+
+class CorpusSummary:
+    def __init__(self, name: str, documents: Iterable[Document], reading: Report) -> None:
+        self._name, self._reading = name, reading
+        self._counts: Counter[str] = Counter()
+        self._labels: dict[str, Counter[str]] = defaultdict(Counter)
+        self._triggers: Counter[str] = Counter()
+        self._ids: Counter[str] = Counter()
+        self._ids_by_text: dict[bytes, list[str]] = defaultdict(list)
+        for document in documents:
+            self._add(document)
+
+    @property
+    def faults(self) -> list[str]:
+        repeated = (f"the id {name!r} is used {n} times" for name, n in self._ids.items() if n > 1)
+        return [*self._reading.bad, *repeated]
+
+    def to_json(self) -> dict[str, Any]:
+        realis = sum(self._labels.values(), Counter[str]())
+        by_size = sorted(self._labels.items(), key=lambda item: (-item[1].total(), item[0]))
+        counts = "documents unlabelled_documents documents_without_events words nuggets triggers"
+        shapes = "multi_word_triggers double_tagged_triggers discontinuous_triggers"
+        return {
+            "name": self._name,
+            **{key: self._counts[key] for key in f"{counts} {shapes}".split()},
+            "types": {name: dict(by_realis) for name, by_realis in by_size},
+            "realis": dict(sorted(realis.items())),
+            "notes": dict(self._reading.counts),
+            "warnings": list(self._warnings(realis)),
+            "faults": self.faults,
+        }
+
+    def against(self, first: "CorpusSummary") -> dict[str, Any]:
+        """This corpus as a test set for `first`: what leaks from it, and what it never shows."""
+        unseen = {trigger: n for trigger, n in self._triggers.most_common() if trigger not in first._triggers}
+        total = self._triggers.total()
+        return {
+            "shared_ids": [name for name in self._ids if name in first._ids],
+            "shared_documents": [
+                n for text, ids in self._ids_by_text.items() if text in first._ids_by_text for n in ids
+            ],
+            "unseen_types": sorted(self._labels.keys() - first._labels.keys()),
+            "unseen_triggers": unseen,
+            "unseen_trigger_percent": 100 * sum(unseen.values()) / total if total else None,
+        }
+
+    def _add(self, document: Document) -> None:
+        text = readable_text(document)
+        words = text.split()
+        self._ids[document.id] += 1
+        if words:
+            self._ids_by_text[hashlib.sha256(" ".join(words).encode(errors="replace")).digest()].append(document.id)
+        self._counts.update(
+            documents=1,
+            words=word_count(text),
+            unlabelled_documents=int(document.nuggets is None),
+            documents_without_events=int(document.nuggets == ()),
+        )
+        triggers: dict[object, list[Nugget]] = defaultdict(list)
+        for nugget in document.nuggets or ():
+            triggers[nugget.spans].append(nugget)
+            self._labels[nugget.type][str(nugget.realis or _NO_REALIS)] += 1
+            self._triggers[" ".join(nugget.text.lower().split())] += 1
+        for nuggets in triggers.values():
+            types = {nugget.type for nugget in nuggets}
+            self._counts.update(
+                triggers=1,
+                nuggets=len(nuggets),
+                repeats=len(nuggets) - len(types),
+                multi_word_triggers=int(word_count(nuggets[0].text) > 1),
+                double_tagged_triggers=int(len(types) > 1),
+                discontinuous_triggers=int(bool(nuggets[0].fragments)),
+            )
+
+    def _warnings(self, realis: Counter[str]) -> Iterator[str]:
+        sizes = {name: by_realis.total() for name, by_realis in sorted(self._labels.items())}
+        stated = {name: n for name, n in realis.items() if name != _NO_REALIS}
+        if rare := [f"{name} ({n})" for name, n in (sizes | stated).items() if n < RARE_BELOW]:
+            yield f"Rare labels, with under {RARE_BELOW} nuggets: {', '.join(rare)}"
+        spellings = defaultdict(list)
+        for name in sizes:
+            spellings[label_key(name)].append(name)
+        yield from (f"One type in several spellings: {', '.join(n)}" for n in spellings.values() if len(n) > 1)
+        for name in sorted(sizes.keys() - set(TAC_TYPES)):
+            if sizes[name] < RARE_BELOW and (like := get_close_matches(name.replace("_", "."), TAC_TYPES, 1, 0.85)):
+                yield f"{name} is a type of its own; did you mean {like[0]}?"
+        if stated and realis[_NO_REALIS]:
+            yield f"Nuggets with no realis, where others have one: {realis[_NO_REALIS]}"
+        if self._counts["repeats"]:
+            yield f"Nuggets that repeat the span and type of another: {self._counts['repeats']}"
+        if copies := [ids for ids in self._ids_by_text.values() if len(ids) > 1]:
+            yield f"Texts that occur more than once: {len(copies)}, such as {' and '.join(copies[0][:2])}"

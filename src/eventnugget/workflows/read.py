@@ -1,0 +1,80 @@
+"""Documents from files and folders."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from eventnugget.document import Document
+from eventnugget.errors import InputError
+from eventnugget.formats.discovery import discover
+from eventnugget.formats.reading import Reading, ReadOptions
+from eventnugget.formats.registry import READABLE
+from eventnugget.formats.report import Report
+
+AnyPath = str | os.PathLike[str]
+
+
+class Inputs:
+    """Inputs that have been found, and can be read any number of times."""
+
+    def __init__(self, paths: Iterable[Path], options: ReadOptions) -> None:
+        self.paths, self.options = list(paths), options
+        self._passed_over = Report()
+        self.files = discover(self.paths, options, self._passed_over)
+
+    @property
+    def locations(self) -> list[Path | None]:
+        """Everything that is read, and so must not be written over."""
+        return [*self.paths, *self.options.locations, *(f.path for f in self.files if f.path.is_symlink())]
+
+    def reading(self, report: Report) -> Reading:
+        report.counts.update(self._passed_over.counts)
+        return Reading(self.files, self.options, report)
+
+    def documents(self, report: Report | None = None, *, whole_split: bool = True) -> Iterator[Document]:
+        """With no report to fill, repairs and omissions are logged at the end."""
+        reading = self.reading(report or Report())
+        yield from documents_of(reading)
+        if whole_split:
+            reading.check_split_was_found()
+        if report is None:
+            reading.report.log()
+
+
+def documents_of(reading: Reading) -> Iterator[Document]:
+    is_empty = True
+    for file in reading.each_file():
+        reader = READABLE[file.format].read
+        assert reader is not None
+        for document in filter(lambda document: reading.wants(document.id), reader(file, reading)):
+            is_empty = False
+            yield document
+    if is_empty and reading.report.bad:  # skipping everything must not pass for an empty result
+        raise InputError(f"{reading.report.bad[0]} (no record could be read)")
+
+
+def read(
+    *inputs: AnyPath,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    ids: AnyPath | None = None,
+    sources: AnyPath | None = None,
+    tokens: AnyPath | None = None,
+    markup: bool = False,
+    skip_quotes: bool = False,
+    id_field: str | None = None,
+    text_field: str | Iterable[str] = (),
+) -> Iterator[Document]:
+    """Lazily read files, folders, or "-" for standard input. The options are the command line's."""
+    options = ReadOptions(
+        format=format,
+        encoding=encoding,
+        ids=Path(ids) if ids else None,
+        sources=Path(sources) if sources else None,
+        tokens=Path(tokens) if tokens else None,
+        markup=markup,
+        skip_quotes=skip_quotes,
+        id_field=id_field,
+        text_fields=(text_field,) if isinstance(text_field, str) else tuple(text_field),
+    )
+    return Inputs(map(Path, inputs), options).documents()

@@ -1,0 +1,94 @@
+"""Training a model folder: the steps that every architecture shares."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from eventnugget.detectors.architectures import ARCHITECTURES
+from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
+from eventnugget.detectors.model import TrainingJob
+from eventnugget.detectors.settings import Settings
+from eventnugget.detectors.transformer.settings import TransformerSettings
+from eventnugget.document import Document, labelled, unique
+from eventnugget.errors import InputError
+from eventnugget.pipeline.detector import Detector, load, run_model
+from eventnugget.scoring.comparison import PLAIN
+from eventnugget.system import atomic
+from eventnugget.system.unfinished import CHECKPOINTS, SCRATCH, job_folder
+from eventnugget.text.language import corpus_language
+from eventnugget.text.markup import readable_text
+from eventnugget.version import __version__
+from eventnugget.workflows.splits import check_split, hold_out
+
+
+def train(
+    documents: Iterable[Document],
+    output: str | os.PathLike[str],
+    *,
+    dev: Iterable[Document] | None = None,
+    settings: Settings | None = None,
+    teacher: Detector | None = None,
+    unlabelled: Iterable[Document] = (),
+    progress: bool = False,
+) -> Detector:
+    """Train on labelled documents, write the model folder, and return the model.
+
+    The class of `settings` chooses the architecture. Without `dev`, a tenth of the documents is held out.
+    A `teacher` (a larger transformer with the same labels) is distilled, over the training text and `unlabelled`.
+    """
+    folder, settings = Path(output).resolve(), settings or TransformerSettings()
+    _check_output(folder)
+    training_set = list(labelled(documents))
+    if dev is None:
+        training_set, dev_set = hold_out(training_set, settings.seed)
+    else:
+        dev_set = list(unique(labelled(dev)))
+    check_split(training_set, dev_set)
+    extra_text = [replace(document, nuggets=None) for document in unlabelled]
+    if extra_text and teacher is None:
+        raise InputError("unlabelled text needs a teacher to label it; give one, or leave the text out")
+    if teacher and not isinstance(settings, TransformerSettings):
+        raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
+
+    # Entered first, so that a folder that cannot be written fails now and not after the training.
+    with job_folder(folder, CHECKPOINTS) as state, atomic.replacing(folder, state / SCRATCH) as draft:
+        job = TrainingJob(
+            train=training_set,
+            dev=dev_set,
+            state=state,
+            detect=run_model,
+            progress=progress,
+            teacher=teacher.model if teacher else None,
+            unlabelled=extra_text,
+        )
+        manifest, files = ARCHITECTURES[settings.architecture].train(job, settings)
+        if not manifest.dev_scores["micro"][PLAIN]["f1"]:
+            raise InputError(
+                "the trained model finds none of the dev nuggets, so it was not saved; "
+                "label more training and dev documents, train for more epochs, "
+                "or choose a base or pipeline for this language"
+            )
+        record = manifest.training | {
+            "eventnugget": __version__,
+            "documents": len(training_set),
+            "nuggets": sum(len(document.nuggets or ()) for document in training_set),
+            "dev_documents": len(dev_set),
+            "unlabelled_documents": len(extra_text),
+            "teacher": teacher.manifest.training if teacher else None,
+        }
+        language = corpus_language(map(readable_text, training_set))
+        replace(manifest, language=language, training=record).write(draft, files)
+        _check_output(folder)
+    return load(folder)
+
+
+def _check_output(folder: Path) -> None:
+    """Training replaces the whole folder, so it must hold nothing but a model."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is a file, and a model is a folder; choose another name")
+    own = {MANIFEST_FILE, *Manifest.read(folder).files} if (folder / MANIFEST_FILE).exists() else set()
+    if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
+        raise InputError(f"{folder}: holds {others[0]}, which is no part of a model; choose another folder")
