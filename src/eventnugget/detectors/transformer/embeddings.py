@@ -1,0 +1,43 @@
+"""An encoder's tokenizer and its table of token vectors, which all parts of a model read."""
+
+import io
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from tokenizers import Tokenizer
+
+from eventnugget.detectors.manifest import Files
+
+TOKENIZER_FILE = "tokenizer.json"
+EMBEDDINGS_FILE = "embeddings.npz"
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    tokenizer: Tokenizer
+    table: NDArray[np.int8]
+    scales: NDArray[np.float32]
+    """One for each row of the table. With these, int8 loses next to nothing."""
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])
+
+    def vectors(self, ids: ArrayLike) -> NDArray[np.float32]:
+        rows = np.asarray(ids, np.intp)
+        return self.table[rows] * self.scales[rows, None]
+
+    @classmethod
+    def from_files(cls, files: Files) -> Self:
+        with np.load(io.BytesIO(files[EMBEDDINGS_FILE]), allow_pickle=False) as arrays:
+            return cls(read_tokenizer(files[TOKENIZER_FILE]), arrays["table"], arrays["scales"])
+
+
+def read_tokenizer(content: bytes) -> Tokenizer:
+    tokenizer = Tokenizer.from_buffer(content)
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text is only text
+    return tokenizer
