@@ -31,6 +31,10 @@ class ReadOptions:
     labels: bool = True
     """False reads the texts alone, for a caller that replaces the nuggets anyway."""
 
+    def __post_init__(self) -> None:
+        if self.skip_quotes:  # quotes are found by their tags
+            object.__setattr__(self, "markup", True)
+
     @property
     def locations(self) -> list[Path | None]:
         return [self.ids, self.sources, self.tokens]

@@ -18,11 +18,14 @@ _LOCK = "lock"
 
 
 @contextmanager
-def job_folder(output: Path, state_files: str) -> Iterator[Path]:
-    """`OUTPUT.unfinished`, locked. It outlives the block only if that fails, and files like `state_files` hold work."""
+def job_folder(output: Path, *state_files: str) -> Iterator[Path]:
+    """Create and lock the folder `OUTPUT.unfinished`, for files whose names match the patterns in `state_files`.
+
+    The folder is removed afterwards, unless the job fails and one of those files holds work to go on from.
+    """
     folder = output.with_name(output.name + atomic.UNFINISHED)
     folder.mkdir(parents=True, exist_ok=True)
-    if any(not (path.name in (_LOCK, SCRATCH) or path.match(state_files)) for path in folder.iterdir()):
+    if not all(any(map(path.match, (_LOCK, SCRATCH, *state_files))) for path in folder.iterdir()):
         raise InputError(f"{folder}: holds files that are no part of this job; move it, or choose another output")
     lock = filelock.FileLock(folder / _LOCK)
     try:
@@ -36,7 +39,8 @@ def job_folder(output: Path, state_files: str) -> Iterator[Path]:
         yield folder
         is_finished = True
     finally:
-        holds_work = not is_finished and any(path.stat().st_size for path in folder.glob(state_files))
+        state = (path for pattern in state_files for path in folder.glob(pattern))
+        holds_work = not is_finished and any(path.stat().st_size for path in state)
         lock.release()
         if not holds_work:
             shutil.rmtree(folder, ignore_errors=True)

@@ -5,10 +5,11 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats import registry
+from eventnugget.formats import registry, tables
 from eventnugget.formats.registry import Format, by_extension, by_name
 from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
@@ -33,21 +34,31 @@ def write(
     *,
     format: str | None = None,
     tokens: str | os.PathLike[str] | None = None,
+    per: Literal["mention", "event"] = "mention",
+    date_field: str | None = None,
 ) -> None:
     """Write whole or not at all, and log what the format cannot hold. "-" is standard output."""
     target = Path(path)
-    write_as(output_format(target, format), documents, target, tokens=Path(tokens) if tokens else None)
+    chosen = output_format(target, format, per=per)
+    write_as(chosen, documents, target, tokens=Path(tokens) if tokens else None, per=per, date_field=date_field)
 
 
 def write_as(
-    format: Format, documents: Iterable[Document], target: Path, *, tokens: Path | None, scratch: Path | None = None
+    format: Format,
+    documents: Iterable[Document],
+    target: Path,
+    *,
+    tokens: Path | None = None,
+    per: Literal["mention", "event"] = "mention",
+    date_field: str | None = None,
+    scratch: Path | None = None,
 ) -> None:
     report = Report()
     if target == STANDARD_OUTPUT and format.lines:
-        write_text(format.lines(documents, Writing(report, tokens)), target)
+        write_text(format.lines(documents, Writing(report, tokens, None, per, date_field)), target)
     else:
         with atomic.replacing(target, scratch) as draft:
-            writing = Writing(report, tokens, None if draft == target else draft.parent)
+            writing = Writing(report, tokens, None if draft == target else draft.parent, per, date_field)
             if format.lines:
                 _write_lines(format.lines(documents, writing), draft, packed=_is_packed(target))
             elif format.write:
@@ -79,7 +90,7 @@ def _encoded(line: str) -> bytes:
     return line.encode(errors="backslashreplace")
 
 
-def output_format(target: Path, name: str | None) -> Format:
+def output_format(target: Path, name: str | None, *, per: str = "mention") -> Format:
     """The format to write. Refuses a target that writing would harm, before any work is done."""
     if name:
         chosen = by_name(name, WRITABLE, "--to")
@@ -91,6 +102,11 @@ def output_format(target: Path, name: str | None) -> Format:
         chosen = found
     else:
         raise InputError(f"{target}: cannot write this kind of file; name a format with --to ({', '.join(WRITABLE)})")
+    if per not in ("mention", "event"):
+        raise InputError(f"--per {per} is not possible; choose mention or event")
+    if per == "event" and chosen not in tables.FORMATS:
+        kinds = ", ".join(table.name for table in tables.FORMATS)
+        raise InputError(f"--per event is for tables, and the output is {chosen.name}; write one of {kinds}")
     if _is_packed(target) and not chosen.lines:
         raise InputError(f"{target}: {chosen.name} cannot be gzipped; leave out .gz")
     if target == STANDARD_OUTPUT and not chosen.lines:

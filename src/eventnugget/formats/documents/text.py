@@ -21,5 +21,5 @@ def whole_file(file: InputFile, reading: Reading) -> Document:
     # UTF-16 with no byte-order mark is valid UTF-8, and would pass as a text with no events.
     if len(text) >= 16 and max(text[0::2].count("\0"), text[1::2].count("\0")) > 0.4 * len(text) and text.strip("\0"):
         raise InputError(f"{file}: every other byte is NUL; if it is UTF-16, give --encoding utf-16-le or utf-16-be")
-    has_markup = options.markup or options.skip_quotes or file.format in ("html", "xml")
+    has_markup = options.markup or file.format in ("html", "xml")
     return Document(file.id, text, markup=options.markup_mode if has_markup else None, origin=str(file))
