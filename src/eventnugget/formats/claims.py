@@ -5,17 +5,18 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
-from eventnugget.document import Nugget, Realis, Span
+from eventnugget.document import Argument, Nugget, Realis, Referent, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.report import Report
 from eventnugget.ontology import NOT_ANNOTATED, canonical_type, label_key
 
 _REALIS = {label_key(value): value for value in Realis} | {"": None, label_key(NOT_ANNOTATED): None}
-_SLIP, _DRIFT = 3, 30
+_NEAR, _DRIFT = 3, 30
+_MOVED = "Spans moved by a few characters to where their text is"
 _INSIDE_A_WORD = regex.compile(r"\p{Cased_Letter}\p{Ll}")
 
 # Other ways to count offsets: the characters that they count differently, and by how much more.
@@ -26,6 +27,23 @@ _COUNTINGS: dict[str, tuple[regex.Pattern[str], Callable[[str], int]]] = {
     "UTF-16 units, CRLF as one": (regex.compile("\r\n|[\U00010000-\U0010ffff]"), lambda s: 3 - 2 * len(s)),
     "UTF-8 bytes": (regex.compile(r"[^\x00-\x7f]"), lambda s: len(s.encode(errors="surrogatepass")) - 1),
 }
+
+
+class Phrase(NamedTuple):
+    """Where a file says that some words are, and the words if it gives them."""
+
+    spans: Sequence[Span]
+    text: str | None = None
+
+
+class ArgumentClaim(NamedTuple):
+    """An argument as a file states it."""
+
+    role: str
+    phrase: Phrase
+    score: float | None = None
+    referent: Phrase | None = None
+    extra: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +57,39 @@ class Claim:
     realis: str | None = None
     score: float | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    realis_score: float | None = None
+    event: str | None = None
+    arguments: Sequence[ArgumentClaim] | None = None
+    arguments_as_written: object = None
+    """If this is given and an argument does not fit, it goes to `extra`. Otherwise that argument is dropped."""
+
+    @property
+    def trigger(self) -> Phrase:
+        return Phrase(sorted(self.spans), self.text)
+
+
+_Recount = Callable[[Phrase], Phrase]
+_Slip = tuple[int, int]
+"""How far the start and the end of a trigger had to move."""
+_NO_SLIP = (0, 0)
 
 
 def verified(text: str, claims: Sequence[Claim], report: Report) -> tuple[Nugget, ...]:
-    stated = [sorted(claim.spans) for claim in claims]
-    places = stated
-    if not all(_fits(text, spans, claim.text) for spans, claim in zip(stated, claims, strict=True)):
-        places = _recounted(text, claims, stated, report) or stated
+    """Turn the claims about one text into nuggets. Spans that state no text move with those that do."""
+    recount = _recounting(text, claims, report)
+    triggers = [recount(claim.trigger) for claim in claims]
+    places = [trigger.spans if _fits(text, *trigger) else _only_place(text, trigger) for trigger in triggers]
+    slips = {_slip(old.spans, new) for old, new in zip(triggers, places, strict=True) if old.text and new}
+    shared_slip = slips.pop() if len(slips) == 1 else _NO_SLIP
     nuggets = []
-    for claim, spans in zip(claims, places, strict=True):
+    for claim, trigger, place in zip(claims, triggers, places, strict=True):
         with report.skippable():
-            nuggets.append(_nugget(text, claim, spans, report))
+            spans = _followed(text, trigger, shared_slip) if trigger.text is None else place
+            if spans is None:
+                raise _misfit(text, claim)
+            report.count(_MOVED, spans != trigger.spans)
+            arguments = _arguments(text, claim, recount, _slip(trigger.spans, spans), report)
+            nuggets.append(_nugget(text, claim, spans, arguments))
     return tuple(nuggets)
 
 
@@ -61,22 +101,58 @@ def span_fault(spans: Sequence[Span]) -> str | None:
     return None
 
 
-def _nugget(text: str, claim: Claim, spans: list[Span], report: Report) -> Nugget:
+def _nugget(text: str, claim: Claim, spans: Sequence[Span], arguments: tuple[Argument, ...] | None) -> Nugget:
     if not claim.type.strip():
         raise InputError(f"{claim.where}: the nugget has no type; give it one")
     if label_key(claim.realis or "") not in _REALIS:
         raise InputError(f"{claim.where}: unknown realis {claim.realis!r}; write Actual, Generic or Other")
-    if not _fits(text, spans, claim.text):
-        spans = _moved(text, claim, spans)
-        report.count("Spans moved by a few characters to where their text is")
+    is_set_aside = arguments is None and claim.arguments is not None
+    return Nugget(
+        *_extent(text, spans),
+        canonical_type(claim.type),
+        _REALIS[label_key(claim.realis or "")],
+        claim.score,
+        tuple(spans) if len(spans) > 1 else (),
+        {**claim.extra, "arguments": claim.arguments_as_written} if is_set_aside else claim.extra,
+        claim.realis_score,
+        claim.event,
+        arguments,
+    )
+
+
+def _arguments(text: str, claim: Claim, recount: _Recount, slip: _Slip, report: Report) -> tuple[Argument, ...] | None:
+    if claim.arguments is None:
+        return None
+    arguments, moved = [], 0
+    for role, phrase, score, referent, extra in claim.arguments:
+        stated = recount(phrase)
+        spans = _followed(text, stated, slip)
+        referent_spans = _followed(text, recount(referent), slip) if referent else None
+        if claim.arguments_as_written is not None and (not spans or (referent and not referent_spans)):
+            report.count("Values of 'arguments' kept as your own field, because they do not fit the text")
+            return None
+        if not spans:
+            report.count("Arguments dropped because their offsets cannot be repaired")
+            continue
+        moved += spans != stated.spans
+        report.count("Discontinuous arguments read from their first word to their last", len(spans) > 1)
+        report.count(
+            "Referents dropped because their offsets cannot be repaired", bool(referent and not referent_spans)
+        )
+        refers_to = Referent(*_extent(text, referent_spans)) if referent_spans else None
+        arguments.append(Argument(role, *_extent(text, spans), score, refers_to, extra or {}))
+    report.count("Arguments moved by a few characters to where their text is", moved)
+    return tuple(arguments)
+
+
+def _extent(text: str, spans: Sequence[Span]) -> tuple[int, int, str]:
     start, end = spans[0][0], spans[-1][1]
-    realis, fragments = _REALIS[label_key(claim.realis or "")], tuple(spans) if len(spans) > 1 else ()
-    return Nugget(start, end, text[start:end], canonical_type(claim.type), realis, claim.score, fragments, claim.extra)
+    return start, end, text[start:end]
 
 
 def _fits(text: str, spans: Sequence[Span], expected: str | None) -> bool:
     start, end = spans[0][0], spans[-1][1]
-    if start < 0 or end > len(text) or span_fault(spans):
+    if start < 0 or end > len(text) or (span_fault(spans) if len(spans) > 1 else end <= start):
         return False
     if expected is None or expected == text[start:end]:
         return True
@@ -90,48 +166,93 @@ def _spacing_aside(trigger: str) -> tuple[bool, str, bool]:
     return trigger[:1].isspace(), "".join(trigger.split()), trigger[-1:].isspace()
 
 
-def _recounted(text: str, claims: Sequence[Claim], stated: list[list[Span]], report: Report) -> list[list[Span]] | None:
-    """The spans under another way of counting characters, if that makes every one of them right."""
-    if any(claim.text is None for claim in claims):
-        return None
+def _recounting(text: str, claims: Sequence[Claim], report: Report) -> _Recount:
+    """Find the way of counting characters under which every trigger fits, and the most arguments."""
+    triggers = [claim.trigger for claim in claims]
+    phrases = triggers + [p for claim in claims for a in claim.arguments or () for p in (a.phrase, a.referent) if p]
+
+    def misfits(among: Sequence[Phrase], recount: _Recount) -> int:
+        return sum(not _fits(text, *recount(phrase)) for phrase in among if phrase.text is not None)
+
+    best: _Recount = _as_stated
+    fewest, counted = misfits(phrases, best), ""
     for name, (pattern, surplus) in _COUNTINGS.items():
-        convert = _converter(text, pattern, surplus)
-        places = [[(convert(start), convert(end)) for start, end in spans] for spans in stated]
-        if all(_fits(text, spans, claim.text) for spans, claim in zip(places, claims, strict=True)):
-            moved = sum(new != old for new, old in zip(places, stated, strict=True))
-            report.count(f"Spans repaired whose offsets counted {name}", moved)
-            return places
-    return None
+        if fewest:
+            recount = _converter(text, pattern, surplus)
+            if not misfits(triggers, recount) and (left := misfits(phrases, recount)) < fewest:
+                best, fewest, counted = recount, left, name
+    if counted:
+        report.count(f"Spans repaired whose offsets counted {counted}", sum(best(p) != p for p in phrases))
+    return best
 
 
-def _converter(text: str, pattern: regex.Pattern[str], surplus: Callable[[str], int]) -> Callable[[int], int]:
+def _as_stated(phrase: Phrase) -> Phrase:
+    return phrase
+
+
+def _converter(text: str, pattern: regex.Pattern[str], surplus: Callable[[str], int]) -> _Recount:
     their_starts, totals = [], [0]
     for match in pattern.finditer(text):
         their_starts.append(match.start() + totals[-1])
         totals.append(totals[-1] + surplus(match[0]))
-    return lambda offset: offset - totals[bisect_left(their_starts, offset)]
+
+    def ours(offset: int) -> int:
+        return offset - totals[bisect_left(their_starts, offset)]
+
+    return lambda phrase: Phrase([(ours(start), ours(end)) for start, end in phrase.spans], phrase.text)
 
 
-def _moved(text: str, claim: Claim, spans: list[Span]) -> list[Span]:
+def _slip(stated: Sequence[Span], found: Sequence[Span]) -> _Slip:
+    return found[0][0] - stated[0][0], found[-1][1] - stated[-1][1]
+
+
+def _followed(text: str, phrase: Phrase, slip: _Slip) -> Sequence[Span] | None:
+    """Place a phrase that probably slipped as a trigger did. The result is None if no place is certain."""
+    spans, expected = phrase
+    if slip != _NO_SLIP:
+        moved = [(start + slip[0], end + slip[1]) for start, end in spans]
+        # With no text to go by, offsets that already frame whole words better are left alone.
+        if _fits(text, moved, expected) and (expected or _raggedness(text, moved) <= _raggedness(text, spans)):
+            return moved
+    if _fits(text, spans, expected):
+        return spans
+    # A span of quite another length has not slipped: it may count tokens.
+    is_as_long = expected and abs(sum(end - start + 1 for start, end in spans) - 1 - len(expected)) <= 1
+    return _only_place(text, phrase) if is_as_long else None
+
+
+def _raggedness(text: str, spans: Sequence[Span]) -> int:
+    """Count the signs that offsets are wrong: a cut word, white space at an edge, or nothing at all."""
+    return sum(
+        _cuts_a_word(text, start, end) + (text[start:end].strip() != text[start:end]) + (not _fits(text, spans, None))
+        for start, end in spans
+    )
+
+
+def _only_place(text: str, phrase: Phrase) -> Sequence[Span] | None:
+    places = list(_nearby(text, phrase.text, phrase.spans)) if phrase.text and not span_fault(phrase.spans) else []
+    return places[0] if len(places) == 1 else None
+
+
+def _misfit(text: str, claim: Claim) -> InputError:
+    spans = claim.trigger.spans
     stated = ";".join(f"{start}-{end}" for start, end in spans)
     if fault := span_fault(spans):
-        raise InputError(f"{claim.where}: the span {stated} {fault}; correct its offsets")
-    if claim.text and len(places := list(_nearby(text, claim.text, spans))) == 1:
-        return places[0]
+        return InputError(f"{claim.where}: the span {stated} {fault}; correct its offsets")
     if claim.text is None:
-        raise InputError(f"{claim.where}: the span {stated} is outside the text of {len(text)} characters; correct it")
+        return InputError(f"{claim.where}: the span {stated} is outside the text of {len(text)} characters; correct it")
     found = " ".join(text[max(start, 0) : end] for start, end in spans)
-    raise InputError(
+    return InputError(
         f"{claim.where}: expected {claim.text[:80]!r} at {stated}, found {found[:80]!r}; correct the offsets"
     )
 
 
-def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]:
-    """Where the trigger could be: a few characters off, or at its only occurrence a little further."""
+def _nearby(text: str, expected: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
+    """List where a phrase could be: a few characters off, or at its only occurrence a little further."""
     start, end = spans[0][0], spans[-1][1]
     if end > len(text) and text.endswith(clipped := expected.rstrip(".!?")):
         expected = clipped  # the trigger took in a last full stop that the text has since lost
-    for shift in range(-_SLIP, _SLIP + 1):
+    for shift in range(-_NEAR, _NEAR + 1):
         moved = [(a + shift, b + shift) for a, b in spans]
         if len(spans) == 1 and start + shift >= 0 and text.startswith(expected, start + shift):
             if not _cuts_a_word(text, start + shift, start + shift + len(expected)):
@@ -139,7 +260,7 @@ def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]
         elif moved[0][0] >= 0 and " ".join(text[a:b] for a, b in moved) == expected and moved[-1][1] <= len(text):
             yield moved
     found = text.find(expected, max(start - _DRIFT, 0), start + _DRIFT + len(expected))
-    is_only_one = found >= 0 and abs(found - start) > _SLIP and text.count(expected) == 1
+    is_only_one = found >= 0 and abs(found - start) > _NEAR and text.count(expected) == 1
     # Offsets that frame other whole words may be right, and the stated text wrong.
     if (
         len(spans) == 1
@@ -150,4 +271,4 @@ def _nearby(text: str, expected: str, spans: list[Span]) -> Iterator[list[Span]]
 
 
 def _cuts_a_word(text: str, start: int, end: int) -> bool:
-    return any(offset > 0 and _INSIDE_A_WORD.match(text, offset - 1) for offset in (start, end))
+    return any(0 < offset < len(text) and _INSIDE_A_WORD.match(text, offset - 1) for offset in (start, end))

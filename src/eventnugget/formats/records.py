@@ -1,18 +1,20 @@
 """Documents as records of named fields: the objects of JSON Lines, and the rows of a table."""
 
-import base64
-import datetime
-import json
+import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
-from eventnugget.document import Document, Markup, Nugget
+import regex
+
+from eventnugget.document import Document, Markup
 from eventnugget.errors import InputError
-from eventnugget.formats.claims import Claim, verified
+from eventnugget.formats.claims import verified
+from eventnugget.formats.codec import dumps, free_name, is_nugget, nugget_claim, scalar_text
 from eventnugget.formats.reading import Reading
+from eventnugget.formats.report import Report
 
 _FIELD_SEPARATOR = "\n\n"
-_NUGGET_KEYS = frozenset({"start", "end", "text", "type", "realis", "score", "fragments"})
+_LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(-[A-Za-z]+)?")
 
 
 def find_field(names: Iterable[str], wanted: str) -> str | None:
@@ -24,62 +26,47 @@ def find_field(names: Iterable[str], wanted: str) -> str | None:
 
 
 def to_document(record: object, where: str, default_id: str, reading: Reading, *, has_nuggets: bool = True) -> Document:
+    """Parse one record. The fields that are not ours go to the document's `extra`."""
     if not isinstance(record, dict):
         raise InputError(f'{where}: not a JSON object; write each document as {{"text": "..."}}')
-    options, extra = reading.options, dict(record)
+    options, report, extra = reading.options, reading.report, dict(record)
     text = _take_text(extra, options.texts, where)
     document_id = _take_id(extra, options.id_field, where) or default_id
-    nuggets = extra.pop(find_field(extra, "nuggets"), None) if has_nuggets else None
-    is_marked = nuggets is not None and isinstance(extra.get("foreign_language"), str)
-    language = extra.pop("foreign_language") if is_marked else None
+    listed = _take_nuggets(extra, reading) if has_nuggets else None
+    foreign = detected = nuggets = None
+    if listed is not None:  # only a labelled record can be a detector's output
+        foreign, detected = (_take_language(extra, key, report) for key in ("foreign_language", "detected_language"))
     markup = Markup(extra.pop("markup")) if extra.get("markup") in list(Markup) else None
     if options.markup or (markup and options.skip_quotes):
         markup = options.markup_mode
-    if nuggets is None or not options.labels:
-        return Document(document_id, text, None, extra, markup, language, where)
-    if not isinstance(nuggets, list):
-        raise InputError(f'{where}: "nuggets" is not a list; write "nuggets": [...]')
-    claims = []
-    for nugget in nuggets:
-        with reading.report.skippable():
-            claims.append(_claim(nugget, where))
-    return Document(document_id, text, verified(text, claims, reading.report), extra, markup, language, where)
+    if listed is not None and options.labels:
+        claims = []
+        for nugget in listed:
+            with report.skippable():
+                claims.append(nugget_claim(nugget, where, report))
+        nuggets = verified(text, claims, report)
+    return Document(document_id, text, nuggets, extra, markup, foreign, where, detected)
 
 
 def record_without_nuggets(document: Document) -> dict[str, Any]:
-    marks = {"markup": document.markup, "foreign_language": document.foreign_language}
+    """List a document's fields. A user's field that would clash with one of ours gets the prefix `input_`."""
+    marks = {
+        "markup": document.markup,
+        "foreign_language": document.foreign_language,
+        "detected_language": document.detected_language,
+    }
     marks = {key: value for key, value in marks.items() if value}
+    ours = {"id", "text", *marks, *([] if document.nuggets is None else ["nuggets"])}
     record = {"id": document.id, "text": document.text}
     for key, value in document.extra.items():
         same_id = key == "id" and str(value) == document.id  # a number stays a number
-        is_ours = key in ("id", "text", "nuggets", *marks) and not same_id
-        record[_free_name(key, document.extra) if is_ours else key] = value
+        record[free_name(key, document.extra) if key in ours and not same_id else key] = value
     return {**record, **marks}
 
 
 def as_text(value: object) -> str:
-    """For a value that the output format has no type for."""
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=as_text)
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
-
-
-def _free_name(name: str, taken: Iterable[str]) -> str:
-    """The name for a user's field that shares its name with one of ours."""
-    name = f"input_{name}"
-    return _free_name(name, taken) if name in taken else name
-
-
-def parse_json(text: str, where: str) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column" if "\n" in text.rstrip() else "column"
-        raise InputError(f"{where}: not valid JSON ({error.msg} at {place} {error.colno}); mend it") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{where}: JSON too deeply nested or with too long a number; mend it") from error
+    """Spell out a value for which the output format has no type."""
+    return dumps(value) if isinstance(value, list | dict) else scalar_text(value)
 
 
 def missing_field(wanted: str, names: Iterable[str], option: str, where: str) -> InputError:
@@ -112,6 +99,8 @@ def _take_id(record: dict[str, Any], field: str | None, where: str) -> str | Non
     if name is None:
         return None
     value = record[name]
+    if isinstance(value, float) and math.isnan(value):  # this is how pandas writes a missing id
+        value = None
     if isinstance(value, list | dict):
         raise InputError(f"{where}: the id is not a string or a number; choose another field with --id-field")
     if name.strip().casefold() == "id" and (value is None or isinstance(value, str) or name != "id"):
@@ -119,36 +108,22 @@ def _take_id(record: dict[str, Any], field: str | None, where: str) -> str | Non
     return None if value is None else str(value)
 
 
-def _claim(nugget: object, where: str) -> Claim:
-    if isinstance(nugget, dict):
-        own = {key.lower(): value for key, value in nugget.items() if key.lower() in _NUGGET_KEYS}
-        spans = own.get("fragments") or [[own.get("start"), own.get("end")]]
-        if (
-            isinstance(spans, list)
-            and all(isinstance(span, list) and len(span) == 2 and all(map(_is_whole, span)) for span in spans)
-            and isinstance(own.get("type"), str)
-            and all(isinstance(own.get(key), str | None) for key in ("text", "realis"))
-            and isinstance(own.get("score"), int | float | None)
-        ):
-            extra = {key: value for key, value in nugget.items() if key.lower() not in _NUGGET_KEYS}
-            pairs = [(int(start), int(end)) for start, end in spans]
-            return Claim(where, pairs, own.get("text"), own["type"], own.get("realis"), own.get("score"), extra)
-    raise InputError(
-        f'{where}: the nugget {str(nugget)[:100]} is malformed; write it as {{"start": 7, "end": 13, "type": "..."}}'
-    )
+def _take_nuggets(record: dict[str, Any], reading: Reading) -> list[Any] | None:
+    """Remove and return the record's nuggets. Something else that a user calls "nuggets" stays in the record."""
+    if (name := find_field(record, "nuggets")) is None:
+        return None
+    value = record[name]
+    # Where labels are wanted, any objects are meant as nuggets, and a malformed one gets its message.
+    is_meant = reading.options.labels and isinstance(value, list) and any(isinstance(item, dict) for item in value)
+    if value is None or is_meant or (isinstance(value, list) and all(map(is_nugget, value))):
+        return cast(list[Any] | None, record.pop(name))
+    reading.report.count(f"Values of {name!r} kept as your own field, because they are not a list of nuggets")
+    return None
 
 
-def _is_whole(value: object) -> bool:
-    return type(value) is int or (isinstance(value, float) and value.is_integer())
-
-
-def nugget_record(nugget: Nugget) -> dict[str, Any]:
-    optional = {"realis": nugget.realis, "score": nugget.score, "fragments": nugget.fragments or None}
-    return {
-        "start": nugget.start,
-        "end": nugget.end,
-        "text": nugget.text,
-        "type": nugget.type,
-        **{key: value for key, value in optional.items() if value is not None},
-        **{key: value for key, value in nugget.extra.items() if key not in _NUGGET_KEYS},
-    }
+def _take_language(record: dict[str, Any], key: str, report: Report) -> str | None:
+    value = record.get(key)
+    if isinstance(value, str) and _LANGUAGE_CODE.fullmatch(value):
+        return str(record.pop(key))
+    report.count(f"Values of {key!r} kept as your own field, because they are not a language code", value is not None)
+    return None

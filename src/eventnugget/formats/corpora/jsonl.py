@@ -1,21 +1,16 @@
 """JSON Lines, the native format."""
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-import regex
-
 from eventnugget.document import Document
 from eventnugget.errors import InputError
+from eventnugget.formats.codec import dumps, loads, nugget_record
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
-from eventnugget.formats.records import as_text, nugget_record, parse_json, record_without_nuggets, to_document
+from eventnugget.formats.records import record_without_nuggets, to_document
 from eventnugget.formats.writing import Writing
 
-# Legal inside a JSON string, but some programs end a line at them and terminals obey them.
-_UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029]")
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=as_text)
 _PART = 1 << 16
 
 
@@ -27,7 +22,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             if count == 1 and line.lstrip().startswith("["):
                 raise InputError(f"{where}: a JSON array, not JSON Lines; give --from json")
             # Files joined with `cat` have a byte-order mark at the start of each part.
-            record = parse_json(file.checked(line, number).removeprefix("\ufeff"), where)
+            record = loads(file.checked(line, number).removeprefix("\ufeff"), where)
             yield to_document(record, where, f"{file.id}-{count}", reading)
 
 
@@ -36,18 +31,14 @@ def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
 
 
 def line(document: Document) -> Iterator[str]:
-    """In parts, so that a long document is not held several times over."""
+    """Write a document's line in parts, so that a long document is not held several times over."""
     fields = record_without_nuggets(document)
-    yield f'{{"id": {_dumps(fields.pop("id"))}, "text": "'
+    yield f'{{"id": {dumps(fields.pop("id"))}, "text": "'
     text = fields.pop("text")
-    yield from (_dumps(text[start : start + _PART])[1:-1] for start in range(0, len(text), _PART))
-    yield '"' + "".join(f", {_dumps(str(key))}: {_dumps(value)}" for key, value in fields.items())
+    yield from (dumps(text[start : start + _PART])[1:-1] for start in range(0, len(text), _PART))
+    yield '"' + "".join(f", {dumps(str(key))}: {dumps(value)}" for key, value in fields.items())
     if document.nuggets is not None:
         yield ', "nuggets": ['
-        yield from (", " * bool(n) + _dumps(nugget_record(each)) for n, each in enumerate(document.nuggets))
+        yield from (", " * bool(n) + dumps(nugget_record(each)) for n, each in enumerate(document.nuggets))
         yield "]"
     yield "}\n"
-
-
-def _dumps(value: object) -> str:
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", _ENCODER.encode(value))

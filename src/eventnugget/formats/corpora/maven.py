@@ -6,9 +6,9 @@ from typing import Any
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
+from eventnugget.formats.codec import loads
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
-from eventnugget.formats.records import parse_json
 
 _TOKENISED_QUOTES = ("``", "''")
 
@@ -19,7 +19,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
             with reading.report.skippable():
                 where = file.at(number)
                 try:
-                    yield _document(parse_json(line, where), where, reading)
+                    yield _document(loads(line, where), where, reading)
                 except (KeyError, TypeError, AttributeError) as error:
                     raise InputError(f"{where}: not a MAVEN document ({error!r}); check --from") from error
 
