@@ -24,7 +24,7 @@ def document(*nuggets, id="d"):
         ([(0, 4)], [(4, 8)], "plain", (0, 0, None)),
         ([(0, 4)], [], "plain", (None, 0, None)),
         ([(0, 4, "A"), (0, 4, "B")], [(0, 4, "B")], "mention_type", (100, 50, 200 / 3)),
-        ([(0, 4)], [(0, 4), (0, 4)], "plain", (50, 100, 200 / 3)),
+        ([(0, 4)], [(0, 4), (0, 4, "B")], "plain", (50, 100, 200 / 3)),
         ([(0, 4, "Life.Die")], [(0, 4, "LIFE_DIE")], "mention_type", (100, 100, 100)),
         ([(0, 4, "NOT_ANNOTATED")], [(0, 4, "B")], "mention_type", (100, 100, 100)),
         ([(0, 4)], [(0, 4, "A", Realis.OTHER)], "realis_status", (0, 0, None)),
@@ -95,7 +95,7 @@ def brute_force_credit(gold, system):
 def test_matching_equals_the_definition(corpus):
     for whole in corpus:
         gold, system = whole.nuggets[::2], whole.nuggets[1::2]
-        (compared,) = score([replace(whole, nuggets=gold)], [replace(whole, nuggets=system)]).comparisons
+        (compared,) = score([replace(whole, nuggets=gold)], [replace(whole, nuggets=system)], official=True).comparisons
         assert compared.credit["plain"] == pytest.approx(brute_force_credit(gold, system))
 
 

@@ -1,4 +1,4 @@
-"""The TAC KBP event nugget metric."""
+"""The TAC KBP metrics for nuggets and coreference, and one for arguments. Nothing here reads a file."""
 
 from eventnugget.scoring.mentions import Mention, Side
 from eventnugget.scoring.scores import PRF, Scores, score

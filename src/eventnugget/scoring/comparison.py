@@ -1,14 +1,16 @@
 """Gold against system, document by document. Every table and test is derived from this one pass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import zip_longest
+from functools import cached_property, lru_cache
+from itertools import product, zip_longest
+from typing import NamedTuple
 
+from eventnugget.document import Argument
 from eventnugget.errors import InputError
 from eventnugget.ontology import NOT_ANNOTATED, label_key
-from eventnugget.scoring.matching import Pair, greedy_mapping, overlapping_pairs
-from eventnugget.scoring.mentions import Mention, Side
+from eventnugget.scoring.matching import Overlaps, Pair
+from eventnugget.scoring.mentions import CoreferenceLine, Mention, Side, without_repeats
 
 PLAIN, TYPE, REALIS, TYPE_AND_REALIS = COMBINATIONS = (
     "plain",
@@ -18,29 +20,78 @@ PLAIN, TYPE, REALIS, TYPE_AND_REALIS = COMBINATIONS = (
 )
 _AGREES_WITH_ALL = label_key(NOT_ANNOTATED)
 
+Label = tuple[str, ...]
+"""A label holds the keys that one combination compares: none, the type's, the realis's, or both."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    """The choices that decide how a corpus is counted."""
+
     exact: bool = False
     official: bool = False
     types: frozenset[str] | None = None
-    """The whitelist, in any spelling."""
+    """Only these types are scored. They may be in any spelling."""
 
     def key(self, label: str) -> str:
-        return _ascii_key(label) if self.official else label_key(label)
+        return _key(label, self.official)
+
+
+class ArgumentComparison(NamedTuple):
+    """The arguments of a gold and a system mention that are matched by type, or of one that has no match."""
+
+    gold: Mention | None
+    system: Mention | None
+    mapping: list[Pair]
+
+    @property
+    def in_gold(self) -> Sequence[Argument]:
+        return (self.gold and self.gold.arguments) or ()
+
+    @property
+    def in_system(self) -> Sequence[Argument]:
+        return (self.system and self.system.arguments) or ()
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """One document's mentions, and how they pair up under each combination of labels."""
+
     id: str
     gold: list[Mention]
     system: list[Mention]
     mappings: dict[str, list[Pair]]
     credit: dict[str, float]
-    """True positives by combination: the sum of the mapping's overlaps."""
+    """The true positives of a combination are the sum of its mapping's overlaps."""
+    exact: bool
+
+    @cached_property
+    def arguments(self) -> list[ArgumentComparison]:
+        """Compare the arguments, leaving out the system's wherever gold does not say what is right."""
+        if self.gold and all(mention.arguments is None for mention in self.gold):
+            return []
+        partners = {g: s for _, s, g in self.mappings[TYPE]}
+        matched = set(partners.values())
+        compared = [
+            self._compare_arguments(mention, self.system[partners[g]] if g in partners else None)
+            for g, mention in enumerate(self.gold)
+            if mention.arguments is not None
+        ]
+        return compared + [ArgumentComparison(None, m, []) for s, m in enumerate(self.system) if s not in matched]
+
+    def _compare_arguments(self, gold: Mention, system: Mention | None) -> ArgumentComparison:
+        if not (gold.arguments and system and system.arguments):
+            return ArgumentComparison(gold, system, [])
+        gold_spans, system_spans = ([((a.start, a.end),) for a in side] for side in (gold.arguments, system.arguments))
+        mapping = Overlaps(gold_spans, system_spans, exact=self.exact, document=self.id).mapping(
+            [label_key(argument.role) for argument in gold.arguments],
+            [[label_key(argument.role)] for argument in system.arguments],
+        )
+        return ArgumentComparison(gold, system, mapping)
 
 
 def compare(gold: Side, system: Side, rules: Rules) -> list[Comparison]:
+    """Compare every document that the rules score, in the order of their ids."""
     _check_comparable(gold, system)
     # The official scorer never looks at documents that only the system has.
     ids = gold.mentions.keys() if rules.official else gold.mentions.keys() | system.mentions.keys()
@@ -48,49 +99,67 @@ def compare(gold: Side, system: Side, rules: Rules) -> list[Comparison]:
 
     def selected(side: Side, document_id: str) -> list[Mention]:
         mentions = side.mentions.get(document_id, [])
-        return mentions if listed is None else [m for m in mentions if rules.key(m.type) in listed]
+        if listed is not None:
+            mentions = [mention for mention in mentions if rules.key(mention.type) in listed]
+        if lines := side.coreference_lines.get(document_id):
+            mentions = _with_events(mentions, lines, rules)
+        return mentions if rules.official else without_repeats(mentions)
 
     return [_compare_one(id_, selected(gold, id_), selected(system, id_), rules) for id_ in sorted(ids)]
 
 
 def running_total(values: Iterable[float]) -> float:
-    """Plain left-to-right addition. From Python 3.12 on, `sum` rounds otherwise than the official scorer."""
+    """Add from left to right. From Python 3.12 on, `sum` rounds otherwise than the official scorer."""
     total = 0.0
     for value in values:
         total += value
     return total
 
 
+def _with_events(mentions: list[Mention], lines: list[CoreferenceLine], rules: Rules) -> list[Mention]:
+    """Give the mentions of a TBF document the happenings that its `@Coreference` lines list."""
+    if rules.types is not None:
+        remaining = {mention.id for mention in mentions}
+        lines = [line._replace(ids=[name for name in line.ids if name in remaining]) for line in lines]
+        lines = [line for line in lines if len(line.ids) > 1]
+    events: dict[str, str] = {}
+    for line in lines:
+        for name in line.ids:
+            if events.setdefault(name, line.where) != line.where:
+                raise InputError(f"{line.where}: mention {name!r} is in two @Coreference lines; list it in one only")
+    return [mention._replace(event=events.get(mention.id)) for mention in mentions]
+
+
 def _compare_one(document_id: str, gold: list[Mention], system: list[Mention], rules: Rules) -> Comparison:
-    pairs = overlapping_pairs(gold, system, exact=rules.exact)
-    agree = _agree_officially if rules.official else _agree
-    same_type = [pair for pair in pairs if agree(gold[pair[2]].type, system[pair[1]].type)]
-    same_realis, same_both = (
-        [pair for pair in among if agree(gold[pair[2]].realis, system[pair[1]].realis)] for among in (pairs, same_type)
-    )
-    # Where no mention has two partners, as in most documents, there is nothing to choose.
-    is_contested = len(greedy_mapping(pairs)) < len(pairs)
-    eligible = zip(COMBINATIONS, (pairs, same_type, same_realis, same_both), strict=True)
-    mappings = {name: greedy_mapping(among) if is_contested else among for name, among in eligible}
+    overlaps = Overlaps([m.spans for m in gold], [m.spans for m in system], exact=rules.exact, document=document_id)
+    labels = [_gold_labels(mention.type, mention.realis, rules.official) for mention in gold]
+    accepted = [_accepted_labels(mention.type, mention.realis, rules.official) for mention in system]
+    mappings = {
+        name: overlaps.mapping([each[number] for each in labels], [each[number] for each in accepted])
+        for number, name in enumerate(COMBINATIONS)
+    }
     credit = {name: running_total([pair[0] for pair in mapping]) for name, mapping in mappings.items()}
-    return Comparison(document_id, gold, system, mappings, credit)
+    return Comparison(document_id, gold, system, mappings, credit, rules.exact)
 
 
 @lru_cache(maxsize=4096)
-def _ascii_key(label: str) -> str:
-    return label_key(label.encode("ascii", "ignore").decode())
+def _key(label: str, official: bool) -> str:
+    return label_key(label.encode("ascii", "ignore").decode() if official else label)
 
 
-@lru_cache(maxsize=65536)
-def _agree(gold: str | None, system: str | None) -> bool:
-    if gold is None or label_key(gold) == _AGREES_WITH_ALL:
-        return True
-    return system is not None and label_key(gold) == label_key(system)
+@lru_cache(maxsize=4096)
+def _gold_labels(type_name: str, realis: str | None, official: bool) -> tuple[Label, ...]:
+    """Return a gold mention's label under each combination."""
+    type_key, realis_key = _key(type_name, official), _AGREES_WITH_ALL if realis is None else _key(realis, official)
+    return (), (type_key,), (realis_key,), (type_key, realis_key)
 
 
-@lru_cache(maxsize=65536)
-def _agree_officially(gold: str | None, system: str | None) -> bool:
-    return _agree(gold and _ascii_key(gold), system and _ascii_key(system))
+@lru_cache(maxsize=4096)
+def _accepted_labels(type_name: str, realis: str | None, official: bool) -> tuple[list[Label], ...]:
+    """Return the gold labels that a system mention agrees with under each combination."""
+    types = [_key(type_name, official), _AGREES_WITH_ALL]
+    realises = [_AGREES_WITH_ALL] if realis is None else [_key(realis, official), _AGREES_WITH_ALL]
+    return [()], list(product(types)), list(product(realises)), list(product(types, realises))
 
 
 def _check_comparable(gold: Side, system: Side) -> None:
