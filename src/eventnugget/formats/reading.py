@@ -14,11 +14,13 @@ from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.report import Report
 
 Value = TypeVar("Value")
-_FILE_EXTENSION = regex.compile(r"(?i)\.(txt|ann|json|xml|html?)$")
+_FILE_EXTENSION = regex.compile(r"(?i)\.(txt|ann|a[12]|json|xml|html?|pdf|docx)$")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """The input options, which every command and `eventnugget.read` share."""
+
     format: str | None = None
     encoding: str = "utf-8"
     ids: Path | None = None
@@ -37,10 +39,12 @@ class ReadOptions:
 
     @property
     def locations(self) -> list[Path | None]:
+        """The files and folders that the options name."""
         return [self.ids, self.sources, self.tokens]
 
     @property
     def texts(self) -> tuple[str, ...]:
+        """The names of the fields that make up a record's text."""
         return self.text_fields or ("text",)
 
     @property
@@ -49,6 +53,8 @@ class ReadOptions:
 
 
 class Reading:
+    """One pass over some files. A reader takes its options from here, and reports here what it repairs or skips."""
+
     def __init__(self, files: Sequence[InputFile], options: ReadOptions, report: Report) -> None:
         self.files, self.options, self.report = files, options, report
         self._computed: dict[object, Any] = {}
@@ -65,7 +71,7 @@ class Reading:
 
     @property
     def share_read(self) -> float:
-        """Of the inputs' bytes."""
+        """The share of the inputs' bytes that has been read, from 0 to 1."""
         partly = self._current.share_read * self._current.size if self._current else 0
         return (self._bytes_done + partly) / self._bytes
 
@@ -89,14 +95,14 @@ class Reading:
             )
 
     def once(self, compute: Callable[["Reading"], Value]) -> Value:
-        """For facts about all the inputs that each file's reader needs."""
+        """Compute a fact about all the inputs the first time that a reader needs it, and remember it."""
         if compute not in self._computed:
             self._computed[compute] = compute(self)
         return cast(Value, self._computed[compute])
 
 
 def _read_split(path: Path, encoding: str) -> dict[str, list[str]]:
-    """For each id, the lines that name it. Published splits often list file names."""
+    """Map each id to the lines of the list that name it. Published splits often list file names."""
     split: dict[str, list[str]] = {}
     for line in filter(None, (line.strip() for _, line in InputFile(path, encoding=encoding).lines())):
         for name in {line, _FILE_EXTENSION.sub("", line)}:

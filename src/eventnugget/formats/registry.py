@@ -1,10 +1,12 @@
-"""The table of formats, and finding one by name or extension."""
+"""The table of formats, and finding one by its name, or by a file's extension or content."""
 
 from pathlib import Path
 
 from eventnugget.errors import InputError
 from eventnugget.formats import corpora, documents, tables
+from eventnugget.formats.documents.text import beginning
 from eventnugget.formats.format import Format
+from eventnugget.formats.input_file import InputFile
 
 # The first match wins, and the extensions of ERE end as plain XML's does.
 _FORMATS = (*corpora.FORMATS, *tables.FORMATS, *documents.FORMATS)
@@ -20,3 +22,8 @@ def by_name(name: str, among: dict[str, Format], option: str) -> Format:
 
 def by_extension(path: Path, among: dict[str, Format]) -> Format | None:
     return next((f for f in among.values() if not f.only_by_name and f.extension_of(path)), None)
+
+
+def by_content(path: Path) -> Format | None:
+    """Recognise the formats that a name does not give away: Hive's Parquet files have no extension."""
+    return READABLE["parquet"] if beginning(InputFile(path)).startswith("PAR1\x15") else None

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-UNFINISHED = ".unfinished"
-"""Ends the name of the folder, beside an output, that holds the state of its job."""
-
-
-def is_stream(path: Path) -> bool:
-    return path.exists() and not (path.is_file() or path.is_dir())
+from eventnugget.system.streams import is_stream as is_stream
+from eventnugget.system.streams import open_stream
 
 
 @contextmanager
 def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yield a path to build a file or folder at; it becomes `target` only if the block succeeds."""
     if is_stream(target):
-        yield target  # a device or a pipe, which renaming would destroy
+        # Renaming would destroy a device or a pipe, so the finished draft is copied into it.
+        with open_stream(target) as stream, tempfile.TemporaryDirectory(dir=scratch) as folder:
+            yield Path(folder, "new")
+            with Path(folder, "new").open("rb") as written:
+                shutil.copyfileobj(written, stream)
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)

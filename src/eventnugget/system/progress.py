@@ -19,8 +19,8 @@ _ITEMS_TO_ESTIMATE_FROM = 10
 
 @contextmanager
 def progress(description: str, *, show: bool) -> Iterator[Callable[[float], None]]:
-    """Yields the function to call with the share that is done."""
-    if not show:
+    """Show the progress of a block, which is given a function to call with the share that is done."""
+    if not show or sys.stderr is None:
         yield lambda share: None
     elif sys.stderr.isatty():
         from rich.console import Console
@@ -50,7 +50,7 @@ def tracked(items: Iterable[Item], description: str, total: int, *, show: bool) 
 
 
 def with_estimate(items: Sequence[Item], description: str) -> Iterator[Item]:
-    """Logs early on how long the work on all items will take. The first, which is often slow, is not timed."""
+    """Pass the items on, and log early how long the work on all will take. The slow first one is not timed."""
     yield from items[:1]
     started, timed = time.monotonic(), items[1 : 1 + _ITEMS_TO_ESTIMATE_FROM]
     yield from timed

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import filelock
-
 from eventnugget.errors import InputError
-from eventnugget.system import atomic
 
 SCRATCH = "scratch"
-"""The subfolder for drafts."""
+"""The name of the subfolder in which outputs are drafted."""
 CHECKPOINTS = "checkpoint-*.pt"
-"""The state files of training."""
+"""The pattern of the files in which training keeps its state."""
 _LOCK = "lock"
+_UNFINISHED = ".unfinished"
+
+
+def is_job_folder(folder: Path) -> bool:
+    """Whether `job_folder` made this folder. A user's own may have such a name too."""
+    return folder.name.endswith(_UNFINISHED) and (folder / SCRATCH).is_dir()
 
 
 @contextmanager
@@ -23,7 +26,9 @@ def job_folder(output: Path, *state_files: str) -> Iterator[Path]:
 
     The folder is removed afterwards, unless the job fails and one of those files holds work to go on from.
     """
-    folder = output.with_name(output.name + atomic.UNFINISHED)
+    import filelock  # slow to import, and a run that writes no file does not need it
+
+    folder = output.with_name(output.name + _UNFINISHED)
     folder.mkdir(parents=True, exist_ok=True)
     if not all(any(map(path.match, (_LOCK, SCRATCH, *state_files))) for path in folder.iterdir()):
         raise InputError(f"{folder}: holds files that are no part of this job; move it, or choose another output")

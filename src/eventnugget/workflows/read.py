@@ -24,15 +24,16 @@ class Inputs:
 
     @property
     def locations(self) -> list[Path | None]:
-        """Everything that is read, and so must not be written over."""
+        """The files and folders that are read, and so must not be written over."""
         return [*self.paths, *self.options.locations, *(f.path for f in self.files if f.path.is_symlink())]
 
     def reading(self, report: Report) -> Reading:
+        """Start a pass over the files, with those that were passed over already counted in the report."""
         report.counts.update(self._passed_over.counts)
         return Reading(self.files, self.options, report)
 
     def documents(self, report: Report | None = None, *, whole_split: bool = True) -> Iterator[Document]:
-        """With no report to fill, repairs and omissions are logged at the end."""
+        """Read the documents. Repairs and omissions go into the report or, if none is given, are logged at the end."""
         reading = self.reading(report or Report())
         yield from documents_of(reading)
         if whole_split:
@@ -42,6 +43,7 @@ class Inputs:
 
 
 def documents_of(reading: Reading) -> Iterator[Document]:
+    """Run each file through the reader of its format."""
     is_empty = True
     for file in reading.each_file():
         reader = READABLE[file.format].read

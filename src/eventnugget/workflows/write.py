@@ -2,20 +2,22 @@
 
 import gzip
 import os
-import sys
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats import registry, tables
-from eventnugget.formats.registry import Format, by_extension, by_name
+from eventnugget.formats.format import Format
+from eventnugget.formats.registry import by_extension, by_name
 from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 from eventnugget.system import atomic
-
-STANDARD_OUTPUT = Path("-")
+from eventnugget.system.streams import STANDARD_OUTPUT as STANDARD_OUTPUT
+from eventnugget.system.streams import check_is_open, is_stream, open_stream
 
 
 def _html_report(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
@@ -25,7 +27,7 @@ def _html_report(documents: Iterable[Document], writing: Writing) -> Iterator[st
 
 
 WRITABLE = registry.WRITABLE | {"html": Format("html", registry.READABLE["html"].extensions, lines=_html_report)}
-"""Every output: the formats, and the report."""
+"""Everything that can be written: the formats, and the HTML report."""
 
 
 def write(
@@ -37,7 +39,10 @@ def write(
     per: Literal["mention", "event"] = "mention",
     date_field: str | None = None,
 ) -> None:
-    """Write whole or not at all, and log what the format cannot hold. "-" is standard output."""
+    """Write documents whole or not at all, and log what the format cannot hold. The path "-" is standard output.
+
+    In a table, `per` says whether a row is one mention or one event, and `date_field` names each document's date.
+    """
     target = Path(path)
     chosen = output_format(target, format, per=per)
     write_as(chosen, documents, target, tokens=Path(tokens) if tokens else None, per=per, date_field=date_field)
@@ -53,31 +58,34 @@ def write_as(
     date_field: str | None = None,
     scratch: Path | None = None,
 ) -> None:
-    report = Report()
-    if target == STANDARD_OUTPUT and format.lines:
-        write_text(format.lines(documents, Writing(report, tokens, None, per, date_field)), target)
+    """Write in a format that `output_format` has chosen. `scratch` is a folder on the output's disk for drafts."""
+    writing = Writing(Report(), tokens, scratch, per, date_field)
+    if format.lines and is_stream(target):
+        write_text(format.lines(documents, writing), target)
     else:
         with atomic.replacing(target, scratch) as draft:
-            writing = Writing(report, tokens, None if draft == target else draft.parent, per, date_field)
+            writing = replace(writing, scratch=draft.parent)
             if format.lines:
-                _write_lines(format.lines(documents, writing), draft, packed=_is_packed(target))
+                with draft.open("wb") as file:
+                    _write_lines(format.lines(documents, writing), file, packed=_is_packed(target))
             elif format.write:
                 format.write(documents, draft, writing)
-    report.log()
+    writing.report.log()
 
 
 def write_text(lines: Iterable[str], target: Path) -> None:
-    if target == STANDARD_OUTPUT:
-        sys.stdout.buffer.writelines(map(_encoded, lines))
-        sys.stdout.buffer.flush()
+    """Write text as UTF-8: to a stream as it comes, and to a file whole or not at all."""
+    if is_stream(target):
+        with open_stream(target) as stream:
+            _write_lines(lines, stream, packed=_is_packed(target))
     else:
-        with atomic.replacing(target) as draft:
-            _write_lines(lines, draft, packed=_is_packed(target))
+        with atomic.replacing(target) as draft, draft.open("wb") as file:
+            _write_lines(lines, file, packed=_is_packed(target))
 
 
-def _write_lines(lines: Iterable[str], path: Path, *, packed: bool) -> None:
+def _write_lines(lines: Iterable[str], file: BinaryIO, *, packed: bool) -> None:
     # No name or time in the gzip header, so that equal results are equal files.
-    with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file as output:
+    with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as output:
         output.writelines(map(_encoded, lines))
 
 
@@ -91,11 +99,12 @@ def _encoded(line: str) -> bytes:
 
 
 def output_format(target: Path, name: str | None, *, per: str = "mention") -> Format:
-    """The format to write. Refuses a target that writing would harm, before any work is done."""
+    """Choose the format to write, and refuse a target that writing would harm before any work is done."""
+    check_is_open(target)
     if name:
         chosen = by_name(name, WRITABLE, "--to")
-    elif target == STANDARD_OUTPUT or atomic.is_stream(target):
-        chosen = WRITABLE["jsonl"]
+    elif is_stream(target):
+        chosen = by_extension(target, WRITABLE) or WRITABLE["jsonl"]
     elif not target.suffix:
         chosen = WRITABLE["brat"]
     elif (found := by_extension(target, WRITABLE)) and found.name != "brat":
@@ -120,7 +129,7 @@ def output_format(target: Path, name: str | None, *, per: str = "mention") -> Fo
 
 
 def refuse_overwriting(target: Path, inputs: Iterable[Path | None]) -> None:
-    """No command writes over an input, be it named or one of the files in a named folder."""
+    """Refuse to write over an input, be it named or one of the files in a named folder."""
     if target == STANDARD_OUTPUT:
         return
     written = target.resolve()

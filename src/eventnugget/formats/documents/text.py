@@ -1,6 +1,8 @@
 """Files that are one unlabelled document: plain text, HTML, and the XML of TAC's sources."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
@@ -23,3 +25,10 @@ def whole_file(file: InputFile, reading: Reading) -> Document:
         raise InputError(f"{file}: every other byte is NUL; if it is UTF-16, give --encoding utf-16-le or utf-16-be")
     has_markup = options.markup or file.format in ("html", "xml")
     return Document(file.id, text, markup=options.markup_mode if has_markup else None, origin=str(file))
+
+
+def beginning(file: InputFile) -> str:
+    """The first bytes of a file, one character each, to recognise it by. A file that cannot be opened has none."""
+    with suppress(InputError):
+        return next(replace(file, encoding="latin-1").chunks(), "")
+    return ""

@@ -1,0 +1,124 @@
+"""Which files of a folder are read, and what is said about the rest."""
+
+import json
+import os
+import socket
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as arrow
+import pyarrow.dataset
+import pyarrow.parquet
+import pytest
+
+from eventnugget import Document, Nugget, read, write
+
+TEXT = "Rebels attacked the depot."
+ATTACK = Nugget(7, 15, "attacked", "Conflict.Attack")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
+
+
+def ids(*paths, **options):
+    return sorted(document.id for document in read(*paths, **options))
+
+
+def detected_ids(run, *arguments):
+    result = run("detect", *arguments)
+    assert result.code == 0, result.err
+    return sorted(json.loads(line)["id"] for line in result.out.splitlines())
+
+
+@pytest.mark.parametrize(
+    "output", ["o.jsonl", "o.jsonl.gz", "o.csv", "o.tsv.gz", "o.parquet", "o.html", "a.tbf", "o.conll", "sub/brat"]
+)
+def test_detect_does_not_read_its_earlier_output(run, output):
+    save({"news/a.txt": TEXT, "news/wire.jsonl": '{"id": "w", "text": "Police arrested a man."}'})
+    assert run("detect", "news", "-o", f"news/{output}").code == 0
+    again = run("detect", "news")
+    assert [json.loads(line)["id"] for line in again.out.splitlines()] == ["a", "w"]
+    assert str(Path("news", output)) in again.err
+
+
+def test_an_earlier_output_with_no_events_is_not_read(run):
+    save({"news/wire.jsonl": '{"id": "w", "body": "Calm."}'})
+    write([Document("w", "Calm.", ())], "news/found.jsonl")
+    assert detected_ids(run, "news", "--text-field", "body") == ["w"]
+
+
+def test_labelled_files_and_named_results_are_read(run):
+    save({"corpus/raw.txt": TEXT})
+    write([Document("gold", TEXT, (ATTACK,))], "corpus/gold.jsonl")
+    write([Document("quiet", "Calm.", ())], "corpus/quiet.jsonl")
+    write([Document("tagged", TEXT, (ATTACK,))], "corpus/tagged.conll")
+    assert run("detect", "corpus", "-o", "corpus/found.jsonl").code == 0
+    assert detected_ids(run, "corpus") == detected_ids(run, "corpus/found.jsonl") == ["gold", "quiet", "raw", "tagged"]
+
+
+def test_a_folder_of_results_is_a_corpus(run):
+    for name in "ab":
+        write([Document(name, TEXT, (replace(ATTACK, score=0.9),))], f"results/{name}.jsonl")
+    write(read("results"), "results/table.csv")
+    write(read("results"), "results/report.html")
+    assert ids("results") == ["a", "b"]
+    assert run("detect", "results", "-o", "results/0-again.jsonl").code == 0
+    assert detected_ids(run, "results") == ["a", "b"]
+
+
+def test_every_file_is_read_or_counted(caplog):
+    names = ["a.txt", "a.md", "b.txt", "b.text", "_notes.txt", "drafts.unfinished/c.txt", "export.tab", "site.conf"]
+    save({f"in/{name}": TEXT for name in names} | {"in/a.ann": ""})
+    assert ids("in") == ["_notes", "a", "a.md", "b", "b.text", "drafts.unfinished/c"]
+    assert "(.tab)" in caplog.text and "(.conf)" in caplog.text
+
+
+def test_records_of_two_files_with_one_name_get_different_ids():
+    save({"in/a.jsonl": '{"text": "One."}', "in/a.csv": "text\nTwo.\n", "in/a.txt": "Three."})
+    assert ids("in") == ids(*Path("in").iterdir()) == ["a", "a-1", "a.csv-1"]
+
+
+def test_the_drafts_of_an_unfinished_job_are_not_read(caplog):
+    save({"in/a.txt": TEXT, "in/out.unfinished/scratch/a.txt": TEXT})
+    assert ids("in") == ["a"] and "unfinished" in caplog.text
+
+
+def test_pipes_sockets_and_broken_links_are_counted(caplog):
+    save({"in/a.txt": TEXT})
+    os.mkfifo("in/pipe.txt")
+    Path("in/gone.jsonl").symlink_to("nowhere")
+    Path("in/loop.txt").symlink_to("loop.txt")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("in/socket")
+        assert ids("in") == ids("in", format="text") == ["a"]
+    assert "broken links in in, which are not read: 4" in caplog.text
+
+
+@pytest.mark.parametrize("format", [None, "parquet"])
+def test_a_spark_or_hive_table_reads_as_in_pyarrow(format):
+    save({f"t/{name}": "" for name in ["_SUCCESS", ".part-0.parquet.crc", "_notes.txt"]})
+    save({"t/_delta_log/00.json": '{"commitInfo": {}}\n{"add": {}}'})
+    for name in ["part-0.parquet", "day=1/000000_0", "day=2/part-1.c000", "_temporary/0/part-0.parquet", "_metadata"]:
+        Path("t", name).parent.mkdir(parents=True, exist_ok=True)
+        arrow.parquet.write_table(arrow.table({"text": [name]}), f"t/{name}")
+    expected = arrow.dataset.dataset("t").to_table()["text"].to_pylist()
+    assert sorted(document.text for document in read("t", format=format)) == sorted(expected)
+    assert [document.text for document in read("t/day=1/000000_0")] == ["day=1/000000_0"]
+
+
+def test_spark_drafts_of_other_formats_are_not_read():
+    save({"t/part-0.csv": "text\nOne.\n", "t/_temporary/0/part-0.csv": "text\nOne.\n"})
+    assert ids("t") == ["part-0-1"]
+
+
+def test_skipping_quotes_implies_markup_for_records():
+    save({"a.jsonl": '{"text": "<quote>War.</quote> Peace."}'})
+    assert next(read("a.jsonl", skip_quotes=True)).markup == "tags+quotes"
