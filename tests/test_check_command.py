@@ -1,7 +1,9 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from eventnugget import Document, Nugget, Realis, write
+from eventnugget.document import Argument, Referent
 
 TEXT = "They killed him and opened fire."
 KILLED = Nugget(5, 11, "killed", "Life.Die", Realis.ACTUAL)
@@ -17,6 +19,17 @@ def test_counts(run):
     assert report["types"] == {"Conflict.Attack": {"Actual": 1, "no realis": 1}, "Life.Die": {"Actual": 1}}
     shown = run("check", "a.jsonl")
     assert shown.code == 0 and "50.00" in shown.out and "Life.Die (1)" in shown.out
+
+
+def test_arguments_and_happenings_are_counted(run):
+    victim = Argument("Victim", 12, 15, "him", refers_to=Referent(0, 4, "They"))
+    killed = replace(KILLED, arguments=(Argument("Agent", 0, 4, "They"), victim))
+    write([Document("a", TEXT, (killed, *(replace(attack, event="e1") for attack in ATTACKS)))], "a.jsonl")
+    (report,) = json.loads(run("check", "a.jsonl", "--json").out)["corpora"]
+    expected = {"arguments": 2, "arguments_with_referent": 1, "nuggets_with_unlabelled_arguments": 2}
+    expected |= {"happenings": 2, "happenings_mentioned_again": 1, "roles": {"Agent": 1, "Victim": 1}}
+    assert {key: report[key] for key in expected} == expected
+    assert "By role" in run("check", "a.jsonl").out
 
 
 def test_words_are_counted_in_scripts_without_spaces(run):

@@ -1,10 +1,13 @@
+import tracemalloc
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from strategies import corpora
 
 from eventnugget import Document, InputError, Nugget, Realis, score
+from eventnugget.scoring.calibration import expected_calibration_error
 from eventnugget.scoring.significance import confidence_intervals, paired_test
 
 BOTH = "mention_type+realis_status"
@@ -103,6 +106,79 @@ def test_matching_equals_the_definition(corpus):
 def test_a_corpus_is_perfect_against_itself(corpus):
     expected = 100 if any(d.nuggets for d in corpus) else None
     assert score(corpus, corpus[::-1], exact=True).micro["mention_type"].f1 == expected
+
+
+def greedy_by_definition(gold, system, agree):
+    def dice(a, b):
+        return 2 * max(min(a.end, b.end) - max(a.start, b.start), 0) / (a.end - a.start + b.end - b.start)
+
+    pairs = [(dice(a, b), s, g) for s, a in enumerate(system) for g, b in enumerate(gold) if dice(a, b) and agree(b, a)]
+    accepted = []
+    for pair in sorted(pairs, key=lambda pair: (-pair[0], *pair[1:])):
+        if all(pair[1] != s and pair[2] != g for _, s, g in accepted):
+            accepted.append(pair)
+    return accepted
+
+
+crowded = st.lists(
+    st.tuples(
+        st.integers(0, 2), st.integers(3, 5), st.sampled_from(["A", "B", "NOT_ANNOTATED"]), st.sampled_from(Realis)
+    ),
+    max_size=12,
+).map(lambda nuggets: document(*nuggets))
+
+
+@given(crowded, crowded)
+def test_repeated_spans_pair_up_in_the_official_order(gold, system):
+    def agree(right, found):
+        return right.type in (found.type, "NOT_ANNOTATED") and right.realis == found.realis
+
+    (compared,) = score([gold], [system], official=True).comparisons
+    assert compared.mappings[BOTH] == greedy_by_definition(gold.nuggets, system.nuggets, agree)
+    assert compared.mappings["plain"] == greedy_by_definition(gold.nuggets, system.nuggets, lambda *_: True)
+
+
+@pytest.mark.parametrize(("official", "expected"), [(False, (100, 100)), (True, (100, 100 / 3))])
+def test_events_on_one_trigger_count_once_unless_official(official, expected):
+    thrice, once = [document((0, 4, "A"), (0, 4, "a"), (0, 4, "A"))], [document((0, 4))]
+    assert score(thrice, once, official=official).micro[BOTH][:2] == pytest.approx(expected)
+    assert score(once, thrice, official=official).micro[BOTH][1::-1] == pytest.approx(expected)
+
+
+def test_a_system_cannot_hedge_by_repeating_a_nugget_with_every_realis():
+    hedged = [document(*((0, 4, "A", realis) for realis in reversed(Realis)))]
+    recalls = [score([document((0, 4, "A", realis))], hedged).micro[BOTH].recall for realis in Realis]
+    assert recalls == [100, 0, 0]
+
+
+@pytest.mark.parametrize("official", [False, True])
+@pytest.mark.parametrize(("end", "f1"), [(4, 100), (12, 50)])
+def test_thousands_of_identical_spans_take_little_memory(official, end, f1):
+    gold, system = ([document(*((0, last, f"T{n % 1000}") for n in range(2000)))] for last in (4, end))
+    tracemalloc.start()
+    scores = score(gold, system, official=official)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert scores.micro[BOTH].f1 == f1 and peak < 20_000_000
+
+
+def test_thousands_of_different_spans_on_one_word_are_refused():
+    pile = [document(*((start, end) for start in range(30) for end in range(70, 100)))]
+    with pytest.raises(InputError, match=r"document 'd'.*limit is 100"):
+        score(pile, pile)
+
+
+@pytest.mark.parametrize(
+    ("scores", "right", "bins", "expected"),
+    [
+        ([0.9, 0.1, 0.9, 0.1], [True, False, True, False], 2, 10),
+        ([0.5] * 4, [True, False, True, False], 2, 0),
+        ([0.8], [False], 10, 80),
+        ([], [], 10, 0),
+    ],
+)
+def test_calibration_error(scores, right, bins, expected):
+    assert expected_calibration_error(scores, right, bins) == pytest.approx(expected)
 
 
 def system_that_finds(found):

@@ -31,6 +31,8 @@ TAC_2016_TYPES = tuple(
 
 NAMED_SETS = {"tac2015": TAC_TYPES, "tac2016": TAC_2016_TYPES}
 
+EVERY_TYPE = "*"
+
 NOT_ANNOTATED = "NOT_ANNOTATED"
 
 _LEVEL_SEPARATOR = re.compile(r"[._:/]")
@@ -90,7 +92,7 @@ def filter_terms(wanted: str | Iterable[str], known: Sequence[str]) -> Iterator[
 def types_named(term: str, known: Sequence[str]) -> list[str]:
     """Return the known types that one term of a filter stands for. A type's own name wins over a family's."""
     key = label_key(term)
-    if term == "*":
+    if term == EVERY_TYPE:
         return list(known)
     if not term.endswith("*") and (same := [name for name in known if label_key(name) == key]):
         return same

@@ -8,7 +8,7 @@ import eventnugget
 
 
 def pytest_generate_tests(metafunc):
-    for name, folder in (("case", "cases"), ("malformed", "malformed")):
+    for name, folder in (("case", "cases"), ("coreference_case", "coreference-cases"), ("malformed", "malformed")):
         if name in metafunc.fixturenames:
             paths = sorted((metafunc.config.getoption("data") / "scoring" / folder).iterdir())
             metafunc.parametrize(name, paths, ids=lambda path: path.name)
@@ -18,13 +18,22 @@ def printed(value):
     return None if value is None else f"{value:.2f}"
 
 
-def test_official_figures_to_the_last_digit(run, case):
+def found_and_expected(run, case):
     options = ["--official", "--json"]
     for option, path in (("--types", case / "types.txt"), ("--tokens", case / "tokens")):
         options += [option, path] if path.exists() else []
     result = run("score", case / "gold.tbf", case / "system.tbf", *options)
     assert result.code == 0, result.err
-    found, expected = json.loads(result.out), json.loads((case / "expected.json").read_text())
+    return json.loads(result.out), json.loads((case / "expected.json").read_text())
+
+
+def test_official_coreference_to_the_last_digit(run, coreference_case):
+    found, expected = found_and_expected(run, coreference_case)
+    assert found["coreference"] == expected["coreference"]
+
+
+def test_official_figures_to_the_last_digit(run, case):
+    found, expected = found_and_expected(run, case)
     for mean in ("micro", "macro"):
         for combination, row in expected[mean].items():
             assert {k: printed(found[mean][combination][k]) for k in row} == {k: printed(row[k]) for k in row}

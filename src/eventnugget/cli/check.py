@@ -1,3 +1,5 @@
+"""The `check` command."""
+
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +14,7 @@ from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.workflows.check import CorpusSummary
+from eventnugget.workflows.evaluate import inputs_as_written
 from eventnugget.workflows.read import Inputs
 
 
@@ -22,11 +25,17 @@ def check(
     other: Annotated[Path | None, Argument(metavar="[OTHER]", help="A dev or test set to compare with it.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count what a corpus holds, and list its bad spans and rare labels."""
+    """Count what a corpus holds, and list its bad spans and rare labels.
+
+    \b
+    Example:
+      eventnugget check train.jsonl dev.jsonl
+    """
     summaries = []
     for path in filter(None, [corpus, other]):
         format = options.format if path is corpus else format_for_another(path, options.format)
-        inputs, report = Inputs([path], replace(options, format=format)), Report(skip_bad=True)
+        its_options, report = replace(options, format=format), Report(skip_bad=True)
+        inputs = inputs_as_written(path, its_options) if other else Inputs([path], its_options)
         summaries.append(CorpusSummary(str(path), inputs.documents(report), report))
     corpora = [summary.to_json() for summary in summaries]
     overlap = summaries[1].against(summaries[0]) if other else None

@@ -1,3 +1,5 @@
+"""The `score` command."""
+
 import json
 import logging
 from pathlib import Path
@@ -8,8 +10,9 @@ from typer import Argument, Option
 from eventnugget.cli.options import AsJson, with_input_options
 from eventnugget.display.tables import score_tables
 from eventnugget.formats.reading import ReadOptions
+from eventnugget.formats.type_lists import split_type_filter
 from eventnugget.scoring.report import score_report
-from eventnugget.workflows.evaluate import read_whitelist, score_files
+from eventnugget.workflows.evaluate import score_files
 from eventnugget.workflows.write import refuse_overwriting, write_text
 
 log = logging.getLogger(__name__)
@@ -22,8 +25,11 @@ def score(
     system: Annotated[Path, Argument(metavar="SYSTEM", help="What a system found.")],
     exact: Annotated[bool, Option("--exact", help="Give credit for identical spans only.")] = False,
     official: Annotated[bool, Option("--official", help="Count exactly as the TAC scorer v1.8 does.")] = False,
-    types: Annotated[str | None, Option(metavar="FILE|tac2016", help="Score only these types.")] = None,
-    per_type: Annotated[bool, Option(help="Show a row for each type.")] = True,
+    types: Annotated[
+        list[str] | None,
+        Option("--types", metavar="TYPES", help="Score only these: a comma list, a family, tac2016 or a file."),
+    ] = None,
+    per_type: Annotated[bool, Option(help="Show a row for each type and role.")] = True,
     per_document: Annotated[bool, Option("--per-document", help="Show a row for each document.")] = False,
     confusions: Annotated[bool, Option("--confusions", help="Show the commonest confusions.")] = False,
     errors: Annotated[bool, Option("--errors", help="List misses and false alarms in context.")] = False,
@@ -34,9 +40,14 @@ def score(
     html: Annotated[Path | None, Option(metavar="PAGE", help="Also write gold against system as a page.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a system against gold with the TAC KBP event nugget metric."""
+    """Score a system's nuggets, arguments and coreference against gold.
+
+    \b
+    Example:
+      eventnugget score gold.jsonl found.jsonl --errors
+    """
     if html:
-        refuse_overwriting(html, [gold, system, compare, Path(types) if types else None, *options.locations])
+        refuse_overwriting(html, [gold, system, compare, *split_type_filter(types or [])[1], *options.locations])
     results, texts = score_files(
         gold,
         [system, compare] if compare else [system],
@@ -44,7 +55,7 @@ def score(
         system_format=system_from,
         exact=exact,
         official=official,
-        types=read_whitelist(types, options.encoding) if types else None,
+        types=types or None,
     )
     report = score_report(
         results[0],
@@ -56,12 +67,13 @@ def score(
         rival=results[1] if compare else None,
         samples=samples,
     )
+    listed = ",".join(types or [])
     if html:
         from eventnugget.display.comparison import comparison_page
 
-        write_text(comparison_page(results[0], texts), html)
+        write_text(comparison_page(results[0], texts, filtered=f"--types {listed}" if types else None), html)
     if types and not results[0].counted:
-        log.warning("No nugget has a type that %s lists", types)
+        log.warning("No nugget has a type that %s lists", listed)
     if as_json:
         print(json.dumps(report, indent=1))
     else:

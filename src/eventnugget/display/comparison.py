@@ -11,11 +11,11 @@ from eventnugget.scoring.analysis import mistakes_in
 from eventnugget.scoring.comparison import TYPE_AND_REALIS, Comparison
 
 
-def comparison_page(scores: Scores, texts: Mapping[str, str]) -> Iterator[str]:
+def comparison_page(scores: Scores, texts: Mapping[str, str], *, filtered: str | None = None) -> Iterator[str]:
     panels = (_panel(comparison, texts, scores) for comparison in scores.comparisons)
     micro = scores.micro
     rows = [(name, *micro[name]) for name in scores.combinations]
-    return html.page(panels, title="Gold against system", scores=rows, signature=scores.signature)
+    return html.page(panels, title="Gold against system", scores=rows, signature=scores.signature, filtered=filtered)
 
 
 def _panel(comparison: Comparison, texts: Mapping[str, str], scores: Scores) -> html.Panel:
@@ -31,7 +31,7 @@ def _panel(comparison: Comparison, texts: Mapping[str, str], scores: Scores) -> 
 
     matched = comparison.mappings[TYPE_AND_REALIS]
     tags = [tag(comparison.system[s], "correct") for overlap, s, _ in matched if overlap == 1]
-    for mistake in mistakes_in(comparison, scores.rules.exact):
+    for mistake in mistakes_in(comparison):
         sides = (("gold", mistake.gold), ("system", mistake.system))
         tags += [tag(mention, mistake.kind, side) for side, mention in sides if mention]
     return html.Panel(comparison.id, texts[comparison.id], tags, {})

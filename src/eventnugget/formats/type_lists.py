@@ -6,7 +6,7 @@ from pathlib import Path
 
 from eventnugget.errors import InputError
 from eventnugget.formats.input_file import InputFile
-from eventnugget.ontology import NAMED_SETS, label_key
+from eventnugget.ontology import EVERY_TYPE, NAMED_SETS
 
 TypeFilter = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 """Types, families, named sets and files of these, one or several."""
@@ -17,7 +17,7 @@ _LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".lst")
 def expand_type_files(wanted: TypeFilter) -> list[str]:
     """Replace each file in a type filter by the terms that it lists, ready for `ontology.select_types`."""
     names, files = split_type_filter(wanted)
-    return [*names, *(term for path in files for term in listed_terms(path))]
+    return [*names, *(term for path in files for term in listed_terms(InputFile(path)))]
 
 
 def split_type_filter(wanted: TypeFilter) -> tuple[list[str], list[Path]]:
@@ -31,20 +31,15 @@ def split_type_filter(wanted: TypeFilter) -> tuple[list[str], list[Path]]:
     return names, files
 
 
-def listed_terms(path: Path) -> list[str]:
+def listed_terms(file: InputFile) -> list[str]:
     """Read a file's terms. A file with no bytes selects every type, as it does for the TAC scorer."""
-    lines = listed_lines(path)
+    lines = [line.strip() for _, line in file.lines()]
     if lines and not any(lines):
-        raise InputError(f"{path}: lists no types; write one type a line")
-    return list(filter(None, lines)) or ["*"]
-
-
-def listed_lines(path: Path) -> list[str]:
-    """Read a file's lines, blank ones included. It is UTF-8, whatever the encoding of the documents."""
-    return [line.strip() for _, line in InputFile(path).lines()]
+        raise InputError(f"{file}: lists no types; write one type a line")
+    return list(filter(None, lines)) or [EVERY_TYPE]
 
 
 def _means_a_file(value: str) -> bool:
-    # Unlike Path.is_file, this does not fail on a comma list that is too long to be a file's name.
-    is_file = os.path.isfile(value)  # noqa: PTH113
-    return label_key(value) not in NAMED_SETS and (is_file or value.lower().endswith(_LIST_SUFFIXES))
+    # Unlike pathlib, os.path does not fail on a comma list that is too long to be a file's name.
+    is_path = os.path.isfile(value) or os.path.isdir(os.path.dirname(value))  # noqa: PTH112, PTH113, PTH120
+    return value.lower() not in NAMED_SETS and (is_path or value.lower().endswith(_LIST_SUFFIXES))

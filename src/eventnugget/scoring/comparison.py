@@ -18,6 +18,7 @@ PLAIN, TYPE, REALIS, TYPE_AND_REALIS = COMBINATIONS = (
     "realis_status",
     "mention_type+realis_status",
 )
+ARGUMENTS = "arguments"
 _AGREES_WITH_ALL = label_key(NOT_ANNOTATED)
 
 Label = tuple[str, ...]
@@ -79,6 +80,15 @@ class Comparison:
         ]
         return compared + [ArgumentComparison(None, m, []) for s, m in enumerate(self.system) if s not in matched]
 
+    @property
+    def argument_counts(self) -> tuple[float, int, int]:
+        """Return the credit that the arguments earn, and how many the system and gold have."""
+        return (
+            running_total(overlap for each in self.arguments for overlap, _, _ in each.mapping),
+            sum(len(each.in_system) for each in self.arguments),
+            sum(len(each.in_gold) for each in self.arguments),
+        )
+
     def _compare_arguments(self, gold: Mention, system: Mention | None) -> ArgumentComparison:
         if not (gold.arguments and system and system.arguments):
             return ArgumentComparison(gold, system, [])
@@ -96,12 +106,14 @@ def compare(gold: Side, system: Side, rules: Rules) -> list[Comparison]:
     # The official scorer never looks at documents that only the system has.
     ids = gold.mentions.keys() if rules.official else gold.mentions.keys() | system.mentions.keys()
     listed = None if rules.types is None else set(map(rules.key, rules.types))
+    # By default a fault in the system's coreference lines matters only if they are scored.
+    needs_events = bool(system.coreference_lines or gold.coreference_lines) and (rules.official or gold.has_coreference)
 
     def selected(side: Side, document_id: str) -> list[Mention]:
         mentions = side.mentions.get(document_id, [])
         if listed is not None:
             mentions = [mention for mention in mentions if rules.key(mention.type) in listed]
-        if lines := side.coreference_lines.get(document_id):
+        if needs_events and (lines := side.coreference_lines.get(document_id)):
             mentions = _with_events(mentions, lines, rules)
         return mentions if rules.official else without_repeats(mentions)
 

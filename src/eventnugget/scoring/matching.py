@@ -85,19 +85,21 @@ def _positions(mentions: Sequence[Spans]) -> dict[Spans, list[int]]:
 
 def _ranked(gold: Sequence[Spans], system: Sequence[Spans], exact: bool, limit: int, where: str) -> list[Pair]:
     # A sweep over fragments in text order, so that a long document does not cost gold times system.
-    fragments = [
-        (start, end, side, position)
-        for side, mentions in enumerate((system, gold))
-        for position, spans in enumerate(mentions)
-        for start, end in spans
-        if start < end
-    ]
+    fragments = []
+    sizes = [0] * len(system), [0] * len(gold)
+    for side, mentions in enumerate((system, gold)):
+        for position, spans in enumerate(mentions):
+            covered = None
+            for start, end in sorted(spans):
+                # Where a mention's own fragments overlap, a unit counts twice in its size but is shared only once.
+                sizes[side][position] += max(end - start, 0)
+                if (first := start if covered is None else max(start, covered)) < end:
+                    fragments.append((first, end, side, position))
+                    covered = end
     fragments.sort()
     shared: dict[tuple[int, int], int] = {}
     reaching: list[list[tuple[int, int]]] = [[], []]
-    sizes = [0] * len(system), [0] * len(gold)
     for start, end, side, position in fragments:
-        sizes[side][position] += end - start
         reaching[side].append((end, position))
         if others := reaching[1 - side]:
             reaching[1 - side] = others = [other for other in others if other[0] > start]

@@ -61,12 +61,21 @@ class Side:
     def types(self) -> set[str]:
         return {mention.type for mentions in self.mentions.values() for mention in mentions}
 
+    @property
+    def has_arguments(self) -> bool:
+        return any(mention.arguments is not None for mentions in self.mentions.values() for mention in mentions)
+
+    @property
+    def has_coreference(self) -> bool:
+        events = (mention.event for mentions in self.mentions.values() for mention in mentions)
+        return any(self.coreference_lines.values()) or any(event is not None for event in events)
+
 
 def without_repeats(mentions: list[Mention]) -> list[Mention]:
     """Make one mention of those with the same spans and type, as when a corpus puts two events on one trigger."""
     groups: dict[tuple[tuple[Span, ...], str], list[Mention]] = {}
     for mention in mentions:
-        groups.setdefault((mention.spans, label_key(mention.type)), []).append(mention)
+        groups.setdefault((tuple(sorted(mention.spans)), label_key(mention.type)), []).append(mention)
     if len(groups) == len(mentions):
         return mentions
     sizes = Counter(event for group in groups.values() for event in {m.event for m in group} if event is not None)

@@ -1,10 +1,12 @@
-"""Everything that `score` can tell, as plain data: printed as it is for JSON, and otherwise as tables."""
+"""Everything that `score` can tell, as plain data, which is printed as it is for JSON and otherwise as tables."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from eventnugget.document import Argument
 from eventnugget.ontology import canonical_type
-from eventnugget.scoring.analysis import Mistake, confusions, mistakes
+from eventnugget.scoring import analysis
 from eventnugget.scoring.mentions import Mention
 from eventnugget.scoring.scores import Scores
 
@@ -23,6 +25,7 @@ def score_report(
     rival: Scores | None = None,
     samples: int = 1000,
 ) -> dict[str, Any]:
+    """Gather the scores and the analyses that are asked for. `texts` gives mistakes their context."""
     report = scores.to_json()
     if per_document:
         report["per_document"] = {
@@ -34,30 +37,52 @@ def score_report(
             for c in scores.comparisons
         }
     if with_confusions:
-        commonest = confusions(scores).most_common(_CONFUSIONS_SHOWN)
-        report["confusions"] = [{"gold": gold, "system": system, "count": n} for (gold, system), n in commonest]
+        report["confusions"] = _commonest(analysis.confusions(scores))
+        if scores.arguments:
+            report["role_confusions"] = _commonest(analysis.role_confusions(scores))
     if with_mistakes:
-        report["errors"] = [_in_context(m, texts.get(m.document), scores.mode) for m in mistakes(scores)]
+        report["errors"] = [_error(m, texts.get(m.document), scores.mode) for m in analysis.mistakes(scores)]
+        if scores.arguments:
+            found = analysis.argument_mistakes(scores)
+            report["argument_errors"] = [argument_error(m, texts.get(m.document)) for m in found]
     if intervals or rival:
         from eventnugget.scoring import significance  # NumPy is slow to import, and nothing else here needs it
 
         if intervals:
-            found = significance.confidence_intervals(scores, samples=samples)
-            report["f1_intervals"] = {name: interval._asdict() for name, interval in found.items()}
+            bounds = significance.confidence_intervals(scores, samples=samples)
+            report["f1_intervals"] = {name: interval._asdict() for name, interval in bounds.items()}
         if rival:
-            tested = significance.paired_test(scores, rival, samples=samples)
-            rival_scores = rival.micro
-            report["paired_test"] = {n: {"other_f1": rival_scores[n].f1, **d._asdict()} for n, d in tested.items()}
+            tested, other = significance.paired_test(scores, rival, samples=samples), rival.overall
+            report["paired_test"] = {n: {"other_f1": other[n].f1, **d._asdict()} for n, d in tested.items()}
     return report
 
 
-def _in_context(mistake: Mistake, text: str | None, mode: str) -> dict[str, Any]:
+def argument_error(mistake: analysis.ArgumentMistake, text: str | None) -> dict[str, Any]:
+    """Describe a mistaken argument in words, with its trigger and its context."""
+    argument = mistake.argument
+    before, after = _context(text, argument.start, argument.end)
+    return {
+        "document": mistake.document,
+        "kind": mistake.kind,
+        "start": argument.start,
+        "end": argument.end,
+        "type": canonical_type(mistake.mention.type),
+        "trigger": mistake.mention.trigger,
+        "gold": _role_and_text(mistake.gold),
+        "system": _role_and_text(mistake.system),
+        "before": before,
+        "argument": argument.text,
+        "after": after,
+    }
+
+
+def _error(mistake: analysis.Mistake, text: str | None, mode: str) -> dict[str, Any]:
     mention = mistake.mention
     spans = mention.characters if mode == "token" else mention.spans
     start, end = (min(spans)[0], max(spans)[1]) if spans else (None, None)
     before, trigger, after = "", mention.trigger, ""
     if text and start is not None and end is not None:
-        before, trigger, after = (text[max(start - _CONTEXT, 0) : start], text[start:end], text[end : end + _CONTEXT])
+        (before, after), trigger = _context(text, start, end), text[start:end]
     other_span = f" ({mistake.system.trigger})" if mistake.system and mistake.kind == "other span" else ""
     return {
         "document": mistake.document,
@@ -72,5 +97,18 @@ def _in_context(mistake: Mistake, text: str | None, mode: str) -> dict[str, Any]
     }
 
 
+def _commonest(confusions: Counter[tuple[str, str]]) -> list[dict[str, Any]]:
+    commonest = confusions.most_common(_CONFUSIONS_SHOWN)
+    return [{"gold": gold, "system": system, "count": count} for (gold, system), count in commonest]
+
+
+def _context(text: str | None, start: int, end: int) -> tuple[str, str]:
+    return (text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]) if text else ("", "")
+
+
 def _labels(mention: Mention | None, suffix: str = "") -> str | None:
     return mention and ", ".join(filter(None, [canonical_type(mention.type), mention.realis])) + suffix
+
+
+def _role_and_text(argument: Argument | None) -> str | None:
+    return argument and f"{argument.role}: {argument.text}"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from eventnugget.document import Document
 from eventnugget.ontology import NOT_ANNOTATED, TAC_2016_TYPES, canonical_type, label_key
 from eventnugget.scoring.comparison import (
+    ARGUMENTS,
     COMBINATIONS,
     PLAIN,
     TYPE,
@@ -38,7 +39,7 @@ class PRF(NamedTuple):
         return cls(precision, recall, _ratio(2 * precision * recall, precision + recall))
 
     @classmethod
-    def from_counts(cls, percent_credit: float, system: int, gold: int) -> Self:
+    def from_counts(cls, percent_credit: float, system: float, gold: float) -> Self:
         return cls.of(_ratio(percent_credit, system), _ratio(percent_credit, gold))
 
 
@@ -74,6 +75,14 @@ class Scores:
         return self.pooled(self.counted)
 
     @property
+    def overall(self) -> dict[str, PRF]:
+        """Return the micro scores that are defined: those of the combinations, then that of the arguments."""
+        micro = self.micro
+        return {name: micro[name] for name in self.combinations} | (
+            {ARGUMENTS: self.arguments} if self.arguments else {}
+        )
+
+    @property
     def macro(self) -> dict[str, PRF]:
         counted = self.counted
         with_gold = [c for c in counted if c.gold]
@@ -106,14 +115,11 @@ class Scores:
     @cached_property
     def arguments(self) -> PRF | None:
         """Score the arguments end to end, or return None if gold does not label them."""
-        if all(mention.arguments is None for mentions in self.gold_side.mentions.values() for mention in mentions):
+        if not self.gold_side.has_arguments:
             return None
-        compared = [each for c in self.counted for each in c.arguments]
-        return PRF.from_counts(
-            100 * running_total(overlap for each in compared for overlap, _, _ in each.mapping),
-            sum(len(each.in_system) for each in compared),
-            sum(len(each.in_gold) for each in compared),
-        )
+        counts = [comparison.argument_counts for comparison in self.counted]
+        credit, system, gold = (running_total(each[column] for each in counts) for column in range(3))
+        return PRF.from_counts(100 * credit, system, gold)
 
     @property
     def per_role(self) -> dict[str, LabelScore]:
@@ -129,9 +135,7 @@ class Scores:
     @cached_property
     def coreference(self) -> Coreference | None:
         """Score coreference, or return None if gold has none. The official scorer always scores a TBF file's."""
-        lines = self.gold_side.coreference_lines
-        has_events = any(m.event is not None for mentions in self.gold_side.mentions.values() for m in mentions)
-        is_scored = has_events or any(lines.values()) or (self.rules.official and lines)
+        is_scored = self.gold_side.has_coreference or (self.rules.official and self.gold_side.coreference_lines)
         return coreference_scores(self.comparisons) if is_scored else None
 
     @property

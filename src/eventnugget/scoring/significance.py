@@ -13,16 +13,18 @@ _SEED = 12345
 _CONFIDENCE_PERCENTILES = (2.5, 97.5)
 
 Counts = NDArray[np.float64]
-"""Rows of: credit for each combination, then system plus gold mentions."""
+"""A document's row holds the credit under each measure, then for each the count of both sides together."""
 
 
 class Interval(NamedTuple):
+    """The bounds of a 95% interval of micro F1."""
+
     low: float
     high: float
 
 
 class Difference(NamedTuple):
-    """Of micro F1, in points: the first system's minus the second's."""
+    """The first system's micro F1 minus the second's, in points, with its 95% interval and p-value."""
 
     difference: float
     low: float
@@ -31,16 +33,16 @@ class Difference(NamedTuple):
 
 
 def confidence_intervals(scores: Scores, *, samples: int = 1000) -> dict[str, Interval]:
-    """95% percentile bootstrap intervals of micro F1, resampling documents."""
+    """Find 95% percentile bootstrap intervals of micro F1, for nuggets and arguments, by resampling documents."""
     counts = _counts(scores, _ids(scores))
     f1 = np.array([_f1(weights @ counts) for weights in _resamples(len(counts), samples)])
     bounds = np.percentile(f1, _CONFIDENCE_PERCENTILES, axis=0).T.tolist()
-    return {name: Interval(*pair) for name, pair in zip(scores.combinations, bounds, strict=True)}
+    return {name: Interval(*pair) for name, pair in zip(scores.overall, bounds, strict=True)}
 
 
 def paired_test(first: Scores, second: Scores, *, samples: int = 1000) -> dict[str, Difference]:
-    """A paired bootstrap interval of the difference, and a two-sided p by approximate randomisation."""
-    if (first.signature, first.combinations) != (second.signature, second.combinations):
+    """Find a paired bootstrap interval of the difference, and a two-sided p by approximate randomisation."""
+    if (first.signature, list(first.overall)) != (second.signature, list(second.overall)):
         raise InputError("the two systems were scored differently; score both against the same gold, alike")
     ids = sorted({*_ids(first), *_ids(second)})
     a, b = _counts(first, ids), _counts(second, ids)
@@ -54,7 +56,7 @@ def paired_test(first: Scores, second: Scores, *, samples: int = 1000) -> dict[s
     by_luck = np.array([_f1(total_a + swap) - _f1(total_b - swap) for swap in swaps])
     p_values = (1 + (np.abs(by_luck) >= np.abs(observed) - 1e-9).sum(axis=0)) / (1 + samples)
     rows = np.stack([observed, low, high, p_values], axis=1).tolist()
-    return {name: Difference(*row) for name, row in zip(first.combinations, rows, strict=True)}
+    return {name: Difference(*row) for name, row in zip(first.overall, rows, strict=True)}
 
 
 def _ids(scores: Scores) -> list[str]:
@@ -64,10 +66,12 @@ def _ids(scores: Scores) -> list[str]:
 
 
 def _counts(scores: Scores, ids: list[str]) -> Counts:
-    rows = {
-        c.id: [*(c.credit[name] for name in scores.combinations), len(c.system) + len(c.gold)] for c in scores.counted
-    }
-    nothing = [0.0] * (len(scores.combinations) + 1)
+    rows = {}
+    for c in scores.counted:
+        measures = [(c.credit[name], len(c.system), len(c.gold)) for name in scores.combinations]
+        measures += [c.argument_counts] if scores.arguments else []
+        rows[c.id] = [credit for credit, _, _ in measures] + [system + gold for _, system, gold in measures]
+    nothing = [0.0] * (2 * len(scores.overall))
     return np.array([rows.get(document_id, nothing) for document_id in ids], np.float64)
 
 
@@ -80,5 +84,6 @@ def _resamples(documents: int, samples: int) -> Iterator[Counts]:
 
 
 def _f1(totals: Counts) -> Counts:
-    f1: Counts = 200 * totals[:-1] / max(totals[-1], 1)
+    measures = len(totals) // 2
+    f1: Counts = 200 * totals[:measures] / np.maximum(totals[measures:], 1)
     return f1

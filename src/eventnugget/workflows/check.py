@@ -6,21 +6,30 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
-from eventnugget.document import Document, Nugget
+from eventnugget.document import Document, Nugget, happenings
 from eventnugget.formats.report import Report
 from eventnugget.ontology import TAC_TYPES, label_key
-from eventnugget.text.markup import readable_text
 from eventnugget.text.segmentation import word_count
+from eventnugget.text.view import view_of
 
 RARE_BELOW = 10
 _NO_REALIS = "no realis"
+_COUNTS = (
+    *("documents", "unlabelled_documents", "documents_without_events", "words", "nuggets"),
+    *("triggers", "multi_word_triggers", "double_tagged_triggers", "discontinuous_triggers"),
+    *("arguments", "arguments_with_referent", "nuggets_with_unlabelled_arguments"),
+    *("happenings", "happenings_mentioned_again"),
+)
 
 
 class CorpusSummary:
+    """The counts of one corpus, gathered in a single pass over its documents."""
+
     def __init__(self, name: str, documents: Iterable[Document], reading: Report) -> None:
         self._name, self._reading = name, reading
         self._counts: Counter[str] = Counter()
         self._labels: dict[str, Counter[str]] = defaultdict(Counter)
+        self._roles: Counter[str] = Counter()
         self._triggers: Counter[str] = Counter()
         self._ids: Counter[str] = Counter()
         self._ids_by_text: dict[bytes, list[str]] = defaultdict(list)
@@ -35,20 +44,19 @@ class CorpusSummary:
     def to_json(self) -> dict[str, Any]:
         realis = sum(self._labels.values(), Counter[str]())
         by_size = sorted(self._labels.items(), key=lambda item: (-item[1].total(), item[0]))
-        counts = "documents unlabelled_documents documents_without_events words nuggets triggers"
-        shapes = "multi_word_triggers double_tagged_triggers discontinuous_triggers"
         return {
             "name": self._name,
-            **{key: self._counts[key] for key in f"{counts} {shapes}".split()},
+            **{key: self._counts[key] for key in _COUNTS},
             "types": {name: dict(by_realis) for name, by_realis in by_size},
             "realis": dict(sorted(realis.items())),
+            "roles": dict(self._roles.most_common()),
             "notes": dict(self._reading.counts),
             "warnings": list(self._warnings(realis)),
             "faults": self.faults,
         }
 
     def against(self, first: "CorpusSummary") -> dict[str, Any]:
-        """This corpus as a test set for `first`: what leaks from it, and what it never shows."""
+        """Judge this corpus as a test set for `first`, by what the two share and what `first` never shows."""
         unseen = {trigger: n for trigger, n in self._triggers.most_common() if trigger not in first._triggers}
         total = self._triggers.total()
         return {
@@ -62,7 +70,7 @@ class CorpusSummary:
         }
 
     def _add(self, document: Document) -> None:
-        text = readable_text(document)
+        text = view_of(document).shown
         words = text.split()
         self._ids[document.id] += 1
         if words:
@@ -73,11 +81,17 @@ class CorpusSummary:
             unlabelled_documents=int(document.nuggets is None),
             documents_without_events=int(document.nuggets == ()),
         )
+        for happening in happenings(document.nuggets or ()):
+            self._counts.update(happenings=1, happenings_mentioned_again=int(len(happening.mentions) > 1))
         triggers: dict[object, list[Nugget]] = defaultdict(list)
         for nugget in document.nuggets or ():
             triggers[nugget.spans].append(nugget)
             self._labels[nugget.type][str(nugget.realis or _NO_REALIS)] += 1
             self._triggers[" ".join(nugget.text.lower().split())] += 1
+            self._counts["nuggets_with_unlabelled_arguments"] += nugget.arguments is None
+            for argument in nugget.arguments or ():
+                self._roles[argument.role] += 1
+                self._counts.update(arguments=1, arguments_with_referent=int(argument.refers_to is not None))
         for nuggets in triggers.values():
             types = {nugget.type for nugget in nuggets}
             self._counts.update(
@@ -94,10 +108,15 @@ class CorpusSummary:
         stated = {name: n for name, n in realis.items() if name != _NO_REALIS}
         if rare := [f"{name} ({n})" for name, n in (sizes | stated).items() if n < RARE_BELOW]:
             yield f"Rare labels, with under {RARE_BELOW} nuggets: {', '.join(rare)}"
+        if rare := [f"{name} ({n})" for name, n in sorted(self._roles.items()) if n < RARE_BELOW]:
+            yield f"Rare roles, with under {RARE_BELOW} arguments: {', '.join(rare)}"
         spellings = defaultdict(list)
-        for name in sizes:
-            spellings[label_key(name)].append(name)
-        yield from (f"One type in several spellings: {', '.join(n)}" for n in spellings.values() if len(n) > 1)
+        for kind, names in (("type", sizes), ("role", self._roles)):
+            for name in names:
+                spellings[kind, label_key(name)].append(name)
+        for (kind, _), alike in spellings.items():
+            if len(alike) > 1:
+                yield f"One {kind} in several spellings: {', '.join(alike)}"
         for name in sorted(sizes.keys() - set(TAC_TYPES)):
             if sizes[name] < RARE_BELOW and (like := get_close_matches(name.replace("_", "."), TAC_TYPES, 1, 0.85)):
                 yield f"{name} is a type of its own; did you mean {like[0]}?"

@@ -1,29 +1,55 @@
-"""Scoring files, whatever format each is in."""
+"""Scoring documents or files, whatever format each side is in."""
 
 import gc
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from eventnugget.document import Span
+import regex
+
+from eventnugget import scoring
+from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
+from eventnugget.formats.codec import loads
 from eventnugget.formats.corpora.sources import source_of
-from eventnugget.formats.corpora.tbf_file import REALIS, SPAN, TEXT, TYPE, Block, TbfFile
+from eventnugget.formats.corpora.tbf_file import REALIS, SPAN, TEXT, TYPE, Block, Line, TbfFile
 from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading, ReadOptions
+from eventnugget.formats.records import find_field
 from eventnugget.formats.report import Report
-from eventnugget.ontology import TAC_2016_TYPES
-from eventnugget.scoring.mentions import Mention, Side
-from eventnugget.scoring.scores import Scores, score
+from eventnugget.formats.type_lists import TypeFilter, listed_terms, split_type_filter
+from eventnugget.ontology import EVERY_TYPE, TAC_TYPES, filter_terms, nearest_term, types_named
+from eventnugget.scoring.mentions import CoreferenceLine, Mention, Side
+from eventnugget.scoring.scores import Scores
 from eventnugget.workflows.read import Inputs
 
 log = logging.getLogger(__name__)
+
+_MENTION_ID = 2
+_SURELY_MISSPELT = 0.85
+
+
+def score(
+    gold: Iterable[Document],
+    system: Iterable[Document],
+    *,
+    exact: bool = False,
+    official: bool = False,
+    types: TypeFilter | None = None,
+) -> Scores:
+    """Score a system's nuggets against gold, and its arguments and coreference if gold has them.
+
+    With `exact`, only identical spans earn credit, and `official` counts exactly as the TAC scorer does. `types` holds
+    types, families such as "Conflict", a named set such as "tac2016", or a file of these.
+    """
+    sides = Side.from_documents(gold), Side.from_documents(system)
+    return scoring.score(*sides, exact=exact, official=official, types=_scored_types(types, sides, official))
 
 
 def score_files(
@@ -34,26 +60,109 @@ def score_files(
     system_format: str | None = None,
     exact: bool = False,
     official: bool = False,
-    types: Sequence[str] | None = None,
+    types: TypeFilter | None = None,
 ) -> tuple[list[Scores], dict[str, str]]:
-    """Each system's scores, and the texts that any side holds, by document id."""
+    """Return each system's scores, and the texts that any side holds, by document id."""
     reader = _SideReader(options, official=official)
     # What `detect` writes for MAVEN has MAVEN's extension, but is our own JSON Lines.
     shared_format = None if options.format == "maven" else options.format
     with _collector_paused():
         gold_side = reader.read(gold, format=options.format)
-        texts, results = dict(gold_side.texts), []
+        texts, sides = dict(gold_side.texts), []
         for path in systems:
-            side = reader.read(path, format=system_format or format_for_another(path, shared_format), may_lack_ids=True)
-            results.append(score(gold_side, side, exact=exact, official=official, types=types))
-            _tell_unmatched(gold_side, side, path, official)
-            texts |= side.texts
+            side = reader.read(path, format=system_format or format_for_another(path, shared_format), gold=gold_side)
+            is_unnamed = _has_no_ids(gold_side, gold) or _has_no_ids(side, path)
+            sides.append(_paired_in_order(gold_side, side) if is_unnamed else side)
+            texts |= sides[-1].texts
+        listed = _scored_types(types, [gold_side, *sides], official, options.encoding)
+        results = [scoring.score(gold_side, side, exact=exact, official=official, types=listed) for side in sides]
+    for path, side in zip(systems, sides, strict=True):
+        _tell_unmatched(gold_side, side, path, official)
     return results, texts
+
+
+def inputs_as_written(path: Path, options: ReadOptions) -> Inputs:
+    """Find the files of one of several corpora that share a command's options, though only some may need them.
+
+    eventnugget writes UTF-8 with the fields `id` and `text`, whatever it read. So the encoding is not applied to a
+    corpus that is valid UTF-8, nor is a field's name to JSON Lines that has our field and not that one.
+    """
+    inputs = Inputs([path], options)
+    texts = [InputFile(file.path.with_suffix(".txt")) for file in inputs.files if file.format == "brat"]
+    if options.encoding != "utf-8" and all(map(_is_utf8, [*inputs.files, *texts])):
+        inputs.files = [replace(file, encoding="utf-8") for file in inputs.files]
+    if (options.text_fields or options.id_field) and {"id", "text"} <= (fields := _first_fields(inputs.files)):
+        if not all(find_field(fields, name) for name in options.text_fields):
+            inputs.options = replace(inputs.options, text_fields=())
+        if options.id_field and not find_field(fields, options.id_field):
+            inputs.options = replace(inputs.options, id_field=None)
+    return inputs
+
+
+def _is_utf8(file: InputFile) -> bool:
+    with suppress(InputError):
+        return not any("\0" in line for _, line in replace(file, encoding="utf-8").lines())  # UTF-16 is full of NULs
+    return False
+
+
+def _first_fields(files: Sequence[InputFile]) -> set[str]:
+    with suppress(InputError):  # the reader reports a bad record, with its line
+        lines = (line for file in files if file.format == "jsonl" for _, line in file.unchecked_lines() if line.strip())
+        if isinstance(record := loads(next(lines, "{}"), ""), dict):
+            return set(record)
+    return set()
+
+
+def _has_no_ids(side: Side, path: Path) -> bool:
+    """Tell whether the reader had to name the documents after their file, as in gold-1, gold-2 and so on."""
+    numbered = (regex.fullmatch(r"(.+)-\d+", document_id) for document_id in side.mentions)
+    return all(match and path.name.startswith(match[1]) for match in numbered)
+
+
+def _paired_in_order(gold: Side, system: Side) -> Side:
+    """Give the system's documents the ids of gold's if they share none. Scoring then checks that the texts agree."""
+    if not (gold.texts and system.texts and gold.mentions.keys().isdisjoint(system.mentions)):
+        return system
+    ids = {name: name for name in system.mentions} | dict(zip(system.mentions, gold.mentions, strict=False))
+    return Side(
+        {ids[name]: mentions for name, mentions in system.mentions.items()},
+        {ids[name]: text for name, text in system.texts.items()},
+        system.mode,
+        {ids[name]: lines for name, lines in system.coreference_lines.items()},
+    )
+
+
+def _scored_types(
+    wanted: TypeFilter | None, sides: Sequence[Side], official: bool, encoding: str = "utf-8"
+) -> list[str] | None:
+    """Resolve a type filter, or return None for all types. It may list a type that neither side has."""
+    if wanted is None:
+        return None
+    names, paths = split_type_filter(wanted)
+    known = [*TAC_TYPES, *sorted(set().union(*(side.types for side in sides)))]
+    terms, literal = list(filter_terms(names, known)), []
+    for term in terms:
+        if not types_named(term, known) and (nearest := nearest_term(term, known, _SURELY_MISSPELT)):
+            raise InputError(f"unknown type {term!r}; did you mean {nearest}? If you mean it, list it in a file")
+    for file in map(InputFile, paths):
+        file.encoding = "utf-8" if encoding == "utf-8" or _is_utf8(file) else encoding
+        if official and (lines := [line.strip() for _, line in file.lines()]):
+            literal += lines  # the TAC scorer takes each line, even a blank one, for one type
+        else:
+            terms += filter_terms(listed_terms(file), known)
+    if EVERY_TYPE in terms:
+        return None
+    for term in terms:
+        if not (selected := types_named(term, known)):
+            nearest = nearest_term(term, known)
+            log.warning("Neither side has the type %r%s", term, f"; did you mean {nearest}?" if nearest else "")
+        literal += selected or [term]
+    return literal
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """It would keep searching millions of tuples for cycles that they cannot form."""
+    """Pause the garbage collector, which would keep searching millions of tuples for cycles that they cannot form."""
     gc.disable()
     try:
         yield
@@ -74,48 +183,49 @@ class _SideReader:
     """Reads the sides of one comparison. With token tables, all of them are counted in tokens."""
 
     def __init__(self, options: ReadOptions, *, official: bool = False) -> None:
-        self._options = options
+        self._options, self._official = options, official
         # With its texts at hand, TBF is checked and repaired like any format. Officially it never is.
         self._tbf_as_written = official or not options.sources
         self._tables = TokenTables(options.tokens, options.encoding) if options.tokens else None
         self._token_numbers: dict[str, int] = defaultdict(count().__next__)
 
-    def read(self, path: Path, *, format: str | None = None, may_lack_ids: bool = False) -> Side:
-        inputs, report = Inputs([path], replace(self._options, format=format)), Report()
+    def read(self, path: Path, *, format: str | None = None, gold: Side | None = None) -> Side:
+        """Read gold or, given gold, a system, which may lack some of the documents that `--ids` lists."""
+        inputs, report = inputs_as_written(path, replace(self._options, format=format)), Report()
         if self._tbf_as_written and all(file.format == "tbf" for file in inputs.files):
             reading = inputs.reading(report)
-            side = self._from_tbf(reading)
-            if not may_lack_ids:
+            side = self._from_tbf(reading, gold)
+            if gold is None:
                 reading.check_split_was_found()
         else:
-            side = Side.from_documents(inputs.documents(report, whole_split=not may_lack_ids))
+            side = Side.from_documents(inputs.documents(report, whole_split=gold is None))
             side = replace(side, mentions={i: self._counted(i, m) for i, m in side.mentions.items()})
         report.log()
         return replace(side, mode="token" if self._tables else "character")
 
-    def _from_tbf(self, reading: Reading) -> Side:
-        """Straight from the lines, so that no text is needed and any label is taken as it is written."""
-        side = Side({})
+    def _from_tbf(self, reading: Reading, gold: Side | None) -> Side:
+        """Take mentions straight from the lines, so that no text is needed and any label stays as it is written."""
+        side, is_gold_linked = Side({}), gold is not None and gold.has_coreference
         for file in reading.files:
             parsed = TbfFile(file, self._tables)
             if self._tables and not parsed.in_tokens:
                 reading.report.count(f"Documents of {file} mapped from characters to tokens", len(parsed.blocks))
-            for block in parsed.blocks:
-                if not reading.wants(block.id):
-                    continue
+            lines = {block.id: _coreference_lines(file, block) for block in parsed.blocks}
+            # The official coreference metric defines an empty or self-overlapping span as one that never aligns.
+            keeps_odd_spans = self._official and (is_gold_linked or any(lines.values()))
+            for block in filter(lambda block: reading.wants(block.id), parsed.blocks):
                 if block.id in side.mentions:
                     raise InputError(f"{file.at(block.number)}: document {block.id!r} comes twice; keep one")
-                side.mentions[block.id] = self._mentions(parsed, block)
+                is_ignored = self._official and gold is not None and block.id not in gold.mentions
+                side.mentions[block.id] = [] if is_ignored else self._mentions(parsed, block, keeps_odd_spans)
+                side.coreference_lines[block.id] = lines[block.id]
                 if self._options.sources:
                     side.texts[block.id] = source_of(block.id, file.at(block.number), reading).text
         return side
 
-    def _mentions(self, parsed: TbfFile, block: Block) -> list[Mention]:
+    def _mentions(self, parsed: TbfFile, block: Block, keeps_odd_spans: bool) -> list[Mention]:
         if not parsed.in_tokens:
-            mentions = [
-                Mention(parsed.character_spans(number, columns[SPAN]), columns[TYPE], columns[REALIS], columns[TEXT])
-                for number, columns in block.mentions
-            ]
+            mentions = [_mention(_character_spans(parsed, line, keeps_odd_spans), line[1]) for line in block.mentions]
             return self._counted(block.id, mentions)
         table = self._tables.get(block.id) if self._tables else None
         mentions = []
@@ -123,9 +233,7 @@ class _SideReader:
             ids, characters = columns[SPAN].split(","), None
             with suppress(InputError):  # the official scorer needs neither a table nor known ids
                 characters = tuple(table.spans(ids, "")) if table else None
-            mentions.append(
-                Mention(self._units(ids), columns[TYPE], columns[REALIS], columns[TEXT], characters=characters)
-            )
+            mentions.append(_mention(self._units(ids), columns)._replace(characters=characters))
         return mentions
 
     def _counted(self, document_id: str, in_characters: list[Mention]) -> list[Mention]:
@@ -138,10 +246,26 @@ class _SideReader:
         return tuple((n, n + 1) for n in sorted({self._token_numbers[token_id] for token_id in token_ids}))
 
 
-def read_whitelist(name: str, encoding: str = "utf-8") -> list[str] | None:
-    """The types in a file, one a line, or the 18 of `tac2016`. As officially, an empty file lists all."""
-    if name.lower() == "tac2016":
-        return list(TAC_2016_TYPES)
-    if not Path(name).is_file():
-        raise InputError(f"{name}: no such file; give --types a file with one type a line, or tac2016")
-    return [line.strip() for _, line in InputFile(Path(name), encoding=encoding).lines()] or None
+def _mention(spans: tuple[Span, ...], columns: Sequence[str]) -> Mention:
+    return Mention(spans, columns[TYPE], columns[REALIS], columns[TEXT], id=columns[_MENTION_ID])
+
+
+def _character_spans(parsed: TbfFile, line: Line, keeps_odd_spans: bool) -> tuple[Span, ...]:
+    number, columns = line
+    try:
+        return parsed.character_spans(number, columns[SPAN])
+    except InputError as error:
+        if keeps_odd_spans:
+            with suppress(ValueError):
+                spans = tuple((int(a), int(b)) for a, b, *_ in (part.split(",") for part in columns[SPAN].split(";")))
+                log.warning("%s (it is counted as the TAC scorer counts it)", error)
+                return spans
+        raise
+
+
+def _coreference_lines(file: InputFile, block: Block) -> list[CoreferenceLine]:
+    return [
+        CoreferenceLine(ids.split(","), file.at(number))
+        for number, (name, _, ids) in block.relations
+        if name == "@Coreference"
+    ]

@@ -1,0 +1,22 @@
+"""The `types` command."""
+
+import json
+
+from eventnugget.cli.options import AsJson, Model
+from eventnugget.detectors.loading import locate
+from eventnugget.detectors.manifest import Manifest
+from eventnugget.display.glossary import describe_types
+from eventnugget.display.tables import type_list
+
+
+def types(model: Model = None, as_json: AsJson = False) -> None:
+    """List a model's event types, each with a definition, an example and its roles.
+
+    \b
+    Example:
+      eventnugget types -m my-model
+    """
+
+    manifest = Manifest.read(locate(model))
+    described = describe_types(manifest.types, getattr(manifest, "roles", {}))
+    print(json.dumps(described, indent=1) if as_json else type_list(described))
