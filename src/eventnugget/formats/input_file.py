@@ -17,7 +17,7 @@ import regex
 from eventnugget.errors import InputError
 
 RECORD_LIMIT = 50_000_000
-"""Characters in one line, cell or whole-file document."""
+"""One line, cell or whole-file document may have this many characters."""
 STANDARD_INPUT = Path("-")
 
 _CHUNK = 1 << 16
@@ -28,11 +28,11 @@ _UNDECODED = regex.compile("[\udc80-\udcff]")
 class InputFile:
     path: Path
     id: str = ""
-    """The path below the input folder, without its extension."""
+    """The id is the path below the input folder, without its extension."""
     format: str = "text"
     encoding: str = "utf-8"
     content: bytes | None = field(default=None, repr=False)
-    """Held for standard input and pipes, which can be read only once."""
+    """The bytes are held only for standard input and pipes, which can be read only once."""
     share_read: float = 0.0
 
     def __str__(self) -> str:
@@ -46,13 +46,13 @@ class InputFile:
         return f"{self}, line {line}"
 
     def text(self) -> str:
-        """The whole file, line endings untouched."""
+        """Read the whole file, with its line endings untouched."""
         with self._open(newline="") as (stream, _):
             self.share_read = 1.0
             return self.checked(stream.read(RECORD_LIMIT + 1), 1)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered lines without their LF. Nothing else ends a line, as JSON and TBF may hold the others."""
+        """Give numbered lines without their LF. Nothing else ends a line, as JSON and TBF may hold the others."""
         number = 1
         with self._open(newline="\n") as (stream, raw):
             while block := stream.read(_CHUNK) + stream.readline(RECORD_LIMIT):
@@ -62,7 +62,7 @@ class InputFile:
                 number += len(lines)
 
     def unchecked_lines(self, newline: str = "\n") -> Iterator[tuple[int, str]]:
-        """With their endings, for readers that can go on after a bad line and call `checked` themselves."""
+        """Give numbered lines with their endings. The caller calls `checked`, and so can go on after a bad line."""
         with self._open(newline) as (stream, raw):
             for number, line in enumerate(iter(lambda: stream.readline(RECORD_LIMIT + 1), ""), 1):
                 self.share_read = raw.tell() / max(self.size, 1)
@@ -71,13 +71,14 @@ class InputFile:
                     line = stream.readline(RECORD_LIMIT + 1)
 
     def chunks(self) -> Iterator[str]:
-        """Unchecked pieces of text, for a format whose records are not lines."""
+        """Give unchecked pieces of text, for a format whose records are not lines."""
         with self._open(newline="") as (stream, raw):
             for chunk in iter(lambda: stream.read(_CHUNK), ""):
                 self.share_read = raw.tell() / max(self.size, 1)
                 yield chunk
 
     def checked(self, text: str, line: int) -> str:
+        """Pass on text that starts at this line, unless it is too long or had bytes that the encoding lacks."""
         if len(text) > RECORD_LIMIT:
             raise InputError(f"{self.at(line)}: a record of over {RECORD_LIMIT:,} characters; split it")
         if not text.isascii() and (bad := _UNDECODED.search(text)):
@@ -111,6 +112,10 @@ class InputFile:
 
 
 def held_content(path: Path) -> bytes | None:
+    """Read all of an input that can be read only once. An ordinary file is left for later."""
     if path == STANDARD_INPUT:
-        return sys.stdin.buffer.read()
+        try:
+            return sys.stdin.buffer.read()
+        except (AttributeError, OSError, ValueError) as error:  # Python sets a closed stream to None
+            raise InputError("standard input is closed; pipe a text in, or name a file") from error
     return None if path.is_file() else path.read_bytes()

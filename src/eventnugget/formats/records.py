@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any, cast
 
 import regex
@@ -13,12 +14,14 @@ from eventnugget.formats.codec import dumps, free_name, is_nugget, nugget_claim,
 from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
 
+Record = dict[str, Any]
+
 _FIELD_SEPARATOR = "\n\n"
 _LANGUAGE_CODE = regex.compile(r"[a-z]{2,3}(-[A-Za-z]+)?")
 
 
 def find_field(names: Iterable[str], wanted: str) -> str | None:
-    """The field of that name or, failing that, the only one that differs by case or padding."""
+    """Find the field of that name or, failing that, the only one that differs by case or padding."""
     if wanted in names:
         return wanted
     alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
@@ -48,7 +51,7 @@ def to_document(record: object, where: str, default_id: str, reading: Reading, *
     return Document(document_id, text, nuggets, extra, markup, foreign, where, detected)
 
 
-def record_without_nuggets(document: Document) -> dict[str, Any]:
+def record_without_nuggets(document: Document) -> Record:
     """List a document's fields. A user's field that would clash with one of ours gets the prefix `input_`."""
     marks = {
         "markup": document.markup,
@@ -64,15 +67,30 @@ def record_without_nuggets(document: Document) -> dict[str, Any]:
     return {**record, **marks}
 
 
+def with_field(record: Record, name: str, value: object) -> Record:
+    """Copy a record and set one of our fields. A field of the user's with that name gets the prefix `input_`."""
+    return {free_name(key, record) if key == name else key: theirs for key, theirs in record.items()} | {name: value}
+
+
+def lifted(record: Record, key: str) -> Record:
+    """Copy a record with the fields of its inner object in that object's place. One that clashes gets its prefix."""
+    outer = {name: value for name, value in record.items() if name != key}
+    return outer | {f"{key}_{name}" if name in outer else name: value for name, value in record[key].items()}
+
+
 def as_text(value: object) -> str:
     """Spell out a value for which the output format has no type."""
     return dumps(value) if isinstance(value, list | dict) else scalar_text(value)
 
 
 def missing_field(wanted: str, names: Iterable[str], option: str, where: str) -> InputError:
-    listed = [name[:40] for name in names]
+    """Make the message for a field that a record or a table lacks."""
+    listed = [str(name)[:40] for name in names]
     corpus = "casie" if "cyberevent" in listed else "maven" if "negative_triggers" in listed else None
     remedy = f"give --from {corpus}" if corpus else f"choose with {option} from: {', '.join(listed[:60])}"
+    by_key = {name.casefold(): name for name in listed}
+    if not corpus and (near := get_close_matches(wanted.casefold(), by_key, n=1, cutoff=0.7)):
+        remedy = f"did you mean {by_key[near[0]]!r}? Otherwise {remedy}"
     return InputError(f"{where}: no field {wanted!r}; {remedy}")
 
 
@@ -82,7 +100,7 @@ def _required(record: Mapping[str, Any], wanted: str, option: str, where: str) -
     return name
 
 
-def _take_text(record: dict[str, Any], fields: Iterable[str], where: str) -> str:
+def _take_text(record: Record, fields: Iterable[str], where: str) -> str:
     names = [_required(record, wanted, "--text-field", where) for wanted in fields]
     parts = [record[name] for name in names]
     for name, part in zip(names, parts, strict=True):
@@ -94,7 +112,7 @@ def _take_text(record: dict[str, Any], fields: Iterable[str], where: str) -> str
     return _FIELD_SEPARATOR.join(filter(None, parts))
 
 
-def _take_id(record: dict[str, Any], field: str | None, where: str) -> str | None:
+def _take_id(record: Record, field: str | None, where: str) -> str | None:
     name = _required(record, field, "--id-field", where) if field else find_field(record, "id")
     if name is None:
         return None
@@ -108,7 +126,7 @@ def _take_id(record: dict[str, Any], field: str | None, where: str) -> str | Non
     return None if value is None else str(value)
 
 
-def _take_nuggets(record: dict[str, Any], reading: Reading) -> list[Any] | None:
+def _take_nuggets(record: Record, reading: Reading) -> list[Any] | None:
     """Remove and return the record's nuggets. Something else that a user calls "nuggets" stays in the record."""
     if (name := find_field(record, "nuggets")) is None:
         return None
@@ -121,7 +139,7 @@ def _take_nuggets(record: dict[str, Any], reading: Reading) -> list[Any] | None:
     return None
 
 
-def _take_language(record: dict[str, Any], key: str, report: Report) -> str | None:
+def _take_language(record: Record, key: str, report: Report) -> str | None:
     value = record.get(key)
     if isinstance(value, str) and _LANGUAGE_CODE.fullmatch(value):
         return str(record.pop(key))

@@ -24,6 +24,7 @@ class Report:
 
     @contextmanager
     def skippable(self) -> Iterator[None]:
+        """Under `skip_bad`, list an error in the input that ends this block, and go on after the block."""
         try:
             yield
         except InputError as error:

@@ -1,4 +1,4 @@
-"""CoNLL columns: a token a line, first the token and last its BIO tag."""
+"""CoNLL columns: each line has a token first and its tag last."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -10,15 +10,23 @@ import regex
 from eventnugget.document import Document, Nugget, Realis, Span, labelled
 from eventnugget.errors import InputError
 from eventnugget.formats.claims import Claim, verified
+from eventnugget.formats.corpora.losses import counting_losses
 from eventnugget.formats.corpora.tbf import one_column
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
+from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 from eventnugget.text import segmentation
-from eventnugget.text.markup import readable_text
+from eventnugget.text.view import view_of
 
 _NEW_DOCUMENT = regex.compile(r"# ?newdoc(?: id = ?(.*))?|-DOCSTART-(?:\s.*)?")
-_TAG = regex.compile(r"[Oo]|([BIESLUbieslu])-(.+)")
+_METADATA = regex.compile(r"# +[\w.-]+( [\w.-]+)? ?=")
+_HEADER = regex.compile(r"(?i)#? *(id\s+)?(token|word|form)s?\s(.*\s)?(tag|label|type|bio)s?")
+_TAG = regex.compile(r"(?|([BIESLU])(?:[-_](.+))?|([bieslu])-(.+))")
+_STRICT_TAG = regex.compile(r"[BIESLU]-.+")
+_BARE_TYPE = regex.compile(r"[^\s=]+")
+_OUTSIDE = {"O", "o", "0", "_", "-", "None", "NONE"}
+_UNTYPED = "EVENT"
 _REALIS = {value.lower() for value in Realis}
 
 
@@ -58,47 +66,92 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
 
 def lines(documents: Iterable[Document], writing: Writing, *, bio1: bool = False) -> Iterator[str]:
-    for document in writing.bare(labelled(documents)):
+    for document in counting_losses(labelled(documents), writing.report, holds=()):
         yield f"# newdoc id = {one_column(document.id)}\n"
-        nuggets = _flattened(document, writing)
-        starts = [nugget.start for nugget in nuggets]
+        text, nuggets = document.text, document.nuggets or ()
+        if document.markup:  # tags are no tokens
+            view = view_of(document)
+            text, nuggets = view.shown, tuple(nugget.moved(view.shown, view.from_raw) for nugget in nuggets)
+        kept = _flattened(nuggets, writing.report)
+        starts = [nugget.start for nugget in kept]
         written: set[Nugget] = set()
-        for sentence in _sentences(readable_text(document), nuggets):
+        for sentence in _sentences(text, kept):
             previous = None
             for start, end in sentence:
                 position = bisect_right(starts, start) - 1
-                nugget = nuggets[position] if position >= 0 and start < nuggets[position].end else None
+                nugget = kept[position] if position >= 0 and start < kept[position].end else None
                 tag, realis = _tag(nugget, previous, bio1), (nugget and nugget.realis) or "_"
-                yield f"{document.text[start:end]}\t{realis}\t{tag}\n"
+                yield f"{text[start:end]}\t{realis}\t{tag}\n"
                 written.update([nugget] if nugget else [])
                 previous = nugget
             yield "\n"
-        writing.report.count("Nuggets lost because they cover no token", len(nuggets) - len(written))
+        writing.report.count("Nuggets lost because they cover no token", len(kept) - len(written))
         writing.report.count("Documents reduced to their tokens, so that offsets change")
+
+
+class _Layout:
+    """How one file writes its rows, going by the lines that cannot be comments."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        lines = [line for line in lines if line and not line.startswith(("#", "-DOCSTART-"))]
+        rows = [columns for columns in map(_columns, lines) if len(columns) > 1]
+        self._is_tabbed = bool(lines) and all("\t" in line for line in lines)
+        self._widths = {len(row) for row in rows}
+        self._tags = {row[-1] for row in rows}
+        self._prefixed_types = {
+            tag[2] for tag in map(_TAG.fullmatch, self._tags) if tag and tag[2] and tag[1].isupper()
+        }
+        # A last column in which no token is outside a trigger holds something else, such as parts of speech.
+        self._has_bare_types = not self._prefixed_types and (bool(self._tags & _OUTSIDE) or len(self._tags) == 1)
+        # Some files number their tokens in a column before them.
+        self.token_column = int(
+            all(len(row) > 2 and row[0].isdecimal() for row in rows if self.tag(row))
+            and any(row[1].lower() not in ("_", *_REALIS) for row in rows)
+        )
+
+    def tag(self, row: list[str]) -> tuple[str, str | None] | None:
+        """Split a row's tag into its position, such as B or I, and its type. The result is None if it has no tag."""
+        column = row[-1]
+        if column in ("O", "o") or (self._has_bare_types and column in _OUTSIDE):
+            return "O", None
+        if match := _TAG.fullmatch(column):
+            return match[1].upper(), match[2] or _UNTYPED
+        is_whole = len(row) == max(self._widths, default=len(row))  # in a shorter row the tag may be missing
+        if column in self._prefixed_types or (self._has_bare_types and is_whole and _BARE_TYPE.fullmatch(column)):
+            return "I", _UNTYPED if column == "1" else column
+        return None
+
+    def is_comment(self, line: str) -> bool:
+        """A line that starts with # is a token, such as a hashtag, only if it looks like the file's other rows."""
+        if not line.startswith("#"):
+            return False
+        columns = _columns(line)
+        if len(columns) < 2 or self.token_column or _METADATA.match(line) or (self._is_tabbed and "\t" not in line):
+            return True
+        if "\t" in line and columns[0] != "#" and " " not in columns[0]:
+            return bool(_HEADER.fullmatch(line))
+        has_tag = columns[-1] in self._tags or columns[-1] == "O" or _STRICT_TAG.fullmatch(columns[-1])
+        return not (has_tag and (not self._widths or len(columns) in self._widths))
 
 
 def _drafts(file: InputFile) -> Iterator[_Draft]:
     lines = [(number, part.strip(" \t")) for number, raw in file.lines() for part in raw.rstrip("\r").split("\r")]
-    tagged = (columns for _, line in lines if len(columns := _columns(line)) > 1 and _TAG.fullmatch(columns[-1]))
-    # Some files number their tokens in a column before them.
-    rows = [columns for columns in tagged if columns[0] not in ("#", "-DOCSTART-")]
-    is_numbered = all(len(c) > 2 and c[0].isdecimal() for c in rows) and any(
-        c[1].lower() not in ("_", *_REALIS) for c in rows
-    )
-    token_column = int(is_numbered)
+    if lines and _HEADER.fullmatch(lines[0][1]):
+        del lines[0]
+    layout = _Layout(line for _, line in lines)
     draft = _Draft(None, file.at(1))
     for number, line in lines:
-        columns = _columns(line)
         if match := _NEW_DOCUMENT.fullmatch(line):
             yield draft
             draft = _Draft(match[1], file.at(number))
-        elif not columns:
+        elif not (columns := _columns(line)):
             draft.end_sentence()
-        elif len(columns) > 1 and (tag := _TAG.fullmatch(columns[-1])):
-            realis = next((value for value in columns[token_column + 1 : -1] if value.lower() in _REALIS), None)
-            draft.add(columns[token_column], (tag[1] or "O").upper(), tag[2], realis, file.at(number))
-        elif not line.startswith("#") or "\t" in line:
-            raise InputError(f"{file.at(number)}: no tag in the last column; write O, B-Type or I-Type there")
+        elif not layout.is_comment(line):
+            if len(columns) < 2 or not (tag := layout.tag(columns)):
+                raise InputError(f"{file.at(number)}: no tag in the last column; write O, B-Type or I-Type there")
+            token, *between, _ = columns[layout.token_column :]
+            realis = next((value for value in between if value.lower() in _REALIS), None)
+            draft.add(token, *tag, realis, file.at(number))
     yield draft
 
 
@@ -106,24 +159,24 @@ def _columns(line: str) -> list[str]:
     return [column.strip(" ") for column in line.split("\t")] if "\t" in line else line.split()
 
 
-def _flattened(document: Document, writing: Writing) -> list[Nugget]:
-    """The nuggets that one column of tags can hold: in one piece and not overlapping."""
+def _flattened(nuggets: Iterable[Nugget], report: Report) -> list[Nugget]:
+    """Keep the nuggets that one column of tags can hold: those in one piece and not overlapping."""
     kept: list[Nugget] = []
     contiguous = []
-    for nugget in document.nuggets or ():
+    for nugget in nuggets:
         start, end = max(nugget.spans, key=lambda span: span[1] - span[0])
-        writing.report.count("Discontinuous nuggets cut to their longest part", bool(nugget.fragments))
+        report.count("Discontinuous nuggets cut to their longest part", bool(nugget.fragments))
         contiguous.append(replace(nugget, start=start, end=end))
     for nugget in sorted(contiguous, key=lambda n: (n.start, -n.end, -(n.score or 0))):
         if not kept or nugget.start >= kept[-1].end:
             kept.append(nugget)
         else:
-            writing.report.count("Nuggets lost because a token takes one tag (double tags and overlaps)")
+            report.count("Nuggets lost because a token takes one tag (double tags and overlaps)")
     return kept
 
 
 def _sentences(text: str, nuggets: list[Nugget]) -> Iterator[list[Span]]:
-    """Tokens are cut at the edges of triggers, and no sentence ends inside one."""
+    """Split a text so that tokens are cut at the edges of triggers, and no sentence ends inside one."""
     edges = [offset for nugget in nuggets for offset in (nugget.start, nugget.end)]
     breaks = [
         start

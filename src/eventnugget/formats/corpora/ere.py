@@ -1,8 +1,9 @@
-"""Rich ERE XML: event mentions that point into a source file."""
+"""Rich ERE, and the event nuggets and hoppers of TAC 2015: XML that points into a source file."""
 
 import io
 from collections.abc import Iterator
 from dataclasses import replace
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl, Locator
@@ -11,79 +12,122 @@ import defusedxml.sax
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.claims import Claim, verified
+from eventnugget.formats.claims import ArgumentClaim, Claim, Phrase, verified
 from eventnugget.formats.corpora.sources import source_of
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
 
+_ARGUMENT_ELEMENTS = {"entities", "fillers", "em_arg"}
+
+_Filler = tuple[Phrase, Phrase | None]
+"""The words of an entity mention or a filler, and for a pronoun what it stands for."""
+
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     with reading.report.skippable():
-        mentions = _Mentions(file, reading.report)
-        try:
-            defusedxml.sax.parse(io.StringIO(file.text()), mentions)
-        except SAXParseException as error:
-            where = file.at(error.getLineNumber() or 1)
-            raise InputError(f"{where}: not well-formed XML ({error.getMessage()}); mend it") from error
-        except defusedxml.DefusedXmlException as error:
-            raise InputError(f"{file}: declares XML entities, which are never expanded; remove its DTD") from error
-        if reading.wants(mentions.document_id):
-            source = source_of(mentions.document_id, str(file), reading, beside=file.path.parent)
-            nuggets = verified(source.text, mentions.claims, reading.report) if reading.options.labels else None
-            yield replace(source, nuggets=nuggets, origin=str(file))
+        root = _parse(file)
+        # The root's name differs between releases, so a source given by mistake is known by its running text.
+        if root.find(".//event_mention") is None and "doc_id" not in root.attrib and "".join(root.itertext()).strip():
+            raise InputError(f"{file}: holds text but no <event_mention>; give the annotation file")
+        document_id = root.get("doc_id") or file.id
+        if reading.wants(document_id):
+            source = replace(source_of(document_id, str(file), reading, beside=file.path.parent), origin=str(file))
+            if reading.options.labels:
+                claims = list(_claims(root, file, reading.report))
+                source = replace(source, nuggets=verified(source.text, claims, reading.report))
+            yield source
 
 
-class _Mentions(ContentHandler):
-    """SAX, because a tree does not remember the line that a mention is on."""
+def _claims(root: Element, file: InputFile, report: Report) -> Iterator[Claim]:
+    has_arguments = any(element.tag in _ARGUMENT_ELEMENTS for element in root.iter())
+    fillers = _fillers(root)
+    hoppers = {
+        mention: hopper.get("id") or f"e{number}"
+        for number, hopper in enumerate(root.iter("hopper"), 1)
+        for mention in hopper.findall("event_mention")
+    }
+    report.count("Relations between entities, which are not read", len(root.findall(".//relation")))
+    for mention in root.iter("event_mention"):
+        with report.skippable():
+            element = mention.find("trigger")
+            where = file.at(int((mention if element is None else element).attrib[_Tree.LINE]))
+            trigger = None if element is None else _phrase(element, element.text)
+            if trigger is None or "type" not in mention.attrib:
+                raise InputError(f"{where}: an event mention lacks its type, or its trigger's offset or length; add it")
+            yield Claim(
+                where,
+                *trigger,
+                ".".join(filter(None, [mention.get("type"), mention.get("subtype")])),
+                mention.get("realis"),
+                event=hoppers.get(mention),
+                arguments=list(_arguments(mention, fillers, report)) if has_arguments else None,
+            )
 
-    def __init__(self, file: InputFile, report: Report) -> None:
+
+def _arguments(mention: Element, fillers: dict[str, _Filler], report: Report) -> Iterator[ArgumentClaim]:
+    for argument in mention.findall("em_arg"):
+        name = argument.get("entity_mention_id") or argument.get("filler_id")
+        if name in fillers and (role := argument.get("role")):
+            phrase, referent = fillers[name]
+            yield ArgumentClaim(role, phrase, referent=referent)
+        else:
+            report.count("Arguments dropped because they lack a role, or name no entity mention or filler")
+
+
+def _fillers(root: Element) -> dict[str, _Filler]:
+    """Index what may be an argument. A pronoun stands for its entity's last name, or else its last description."""
+    fillers: dict[str, _Filler] = {}
+    for filler in root.iter("filler"):
+        if phrase := _phrase(filler, filler.text):
+            fillers[filler.get("id", "")] = (phrase, None)
+    for entity in root.iter("entity"):
+        phrases = {m: p for m in entity.findall("entity_mention") if (p := _phrase(m, m.findtext("mention_text")))}
+        latest: dict[str, Phrase] = {}
+        for mention, phrase in sorted(phrases.items(), key=lambda item: item[1].spans[0]):
+            kind = mention.get("noun_type", "").upper()
+            referent = latest.get("NAM") or latest.get("NOM") if kind == "PRO" else None
+            fillers[mention.get("id", "")], latest[kind] = (phrase, referent), phrase
+    return fillers
+
+
+def _phrase(element: Element, text: str | None) -> Phrase | None:
+    try:
+        start, length = int(element.attrib["offset"]), int(element.attrib["length"])
+    except (KeyError, ValueError):
+        return None
+    return Phrase([(start, start + length)], text or None)
+
+
+def _parse(file: InputFile) -> Element:
+    tree = _Tree()
+    try:
+        defusedxml.sax.parse(io.StringIO(file.text()), tree)
+    except SAXParseException as error:
+        where = file.at(error.getLineNumber() or 1)
+        raise InputError(f"{where}: not well-formed XML ({error.getMessage()}); mend it") from error
+    except defusedxml.DefusedXmlException as error:
+        raise InputError(f"{file}: declares XML entities, which are never expanded; remove its DTD") from error
+    return tree.builder.close()
+
+
+class _Tree(ContentHandler):
+    """Builds elements that remember their line, which those of ElementTree's own parser do not."""
+
+    LINE = "line number"  # no real attribute has a space in its name
+
+    def __init__(self) -> None:
         super().__init__()
-        self.document_id = ""
-        self.claims: list[Claim] = []
-        self._file, self._report = file, report
-        self._position = Locator()
-        self._mention: dict[str, str] = {}
-        self._trigger: dict[str, str] = {}
-        self._trigger_text: list[str] = []
-        self._in_trigger = False
-        self._where = ""
+        self.builder, self._position = TreeBuilder(), Locator()
 
     def setDocumentLocator(self, locator: Locator) -> None:
         self._position = locator
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
-        if not self.document_id:
-            if not name.startswith("deft_ere"):
-                raise InputError(f"{self._file}: the root is <{name}>, not <deft_ere>; give the annotation file")
-            self.document_id = attrs.get("doc_id") or self._file.id
-        elif name == "event_mention":
-            self._mention, self._trigger, self._trigger_text = dict(attrs.items()), {}, []
-        elif name == "trigger" and self._mention:  # relations have triggers too
-            self._trigger, self._in_trigger = dict(attrs.items()), True
-        elif name == "em_arg":
-            self._report.count("Event arguments, which are not read")
-        if name == "event_mention" or self._in_trigger:
-            self._where = self._file.at(self._position.getLineNumber() or 1)
+        self.builder.start(name, {**dict(attrs.items()), self.LINE: str(self._position.getLineNumber() or 1)})
 
     def characters(self, content: str) -> None:
-        if self._in_trigger:
-            self._trigger_text.append(content)
+        self.builder.data(content)
 
     def endElement(self, name: str) -> None:
-        self._in_trigger = False
-        if name == "event_mention":
-            with self._report.skippable():
-                self.claims.append(self._claim())
-            self._mention = {}
-
-    def _claim(self) -> Claim:
-        try:
-            start, length = int(self._trigger["offset"]), int(self._trigger["length"])
-            type_name = ".".join(filter(None, [self._mention["type"], self._mention.get("subtype")]))
-        except (KeyError, ValueError) as error:
-            raise InputError(
-                f"{self._where}: an event mention lacks its type, or its trigger's offset or length; add it"
-            ) from error
-        text = "".join(self._trigger_text) or None
-        return Claim(self._where, [(start, start + length)], text, type_name, self._mention.get("realis"))
+        self.builder.end(name)

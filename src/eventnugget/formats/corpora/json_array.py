@@ -1,4 +1,4 @@
-"""A JSON array of records, read a record at a time so that memory does not grow with the file."""
+"""A `.json` file, whose array is read a record at a time so that memory does not grow with the file."""
 
 import json
 from collections.abc import Iterator
@@ -9,23 +9,29 @@ import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
+from eventnugget.formats.codec import DECODER, TOO_DEEP, within_depth
+from eventnugget.formats.corpora.json_records import JsonRecords, Value
 from eventnugget.formats.input_file import RECORD_LIMIT, InputFile
 from eventnugget.formats.reading import Reading
-from eventnugget.formats.records import to_document
+from eventnugget.formats.report import Report
 
 _SPACE = regex.compile(r"\s*")
-_DECODER = json.JSONDecoder()
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
-    for number, (line, source, record) in enumerate(_values(_Scanner(file)), 1):
-        with reading.report.skippable():
+    return JsonRecords(file, reading, _values).documents()
+
+
+def _values(file: InputFile, report: Report) -> Iterator[Value]:
+    for number, (line, source, content) in enumerate(_items(_Scanner(file)), 1):
+        with report.skippable():
             file.checked(source, line)
-            yield to_document(record, f"{file.at(line)}, record {number}", f"{file.id}-{number}", reading)
+            where = f"{file.at(line)}, record {number}"
+            yield Value(number, where, within_depth(content, where))
 
 
-def _values(scanner: "_Scanner") -> Iterator[tuple[int, str, Any]]:
-    """The items of an array, or else the values that follow each other: `.json` often holds JSON Lines."""
+def _items(scanner: "_Scanner") -> Iterator[tuple[int, str, Any]]:
+    """Give the items of an array, or else the values that follow each other: `.json` often holds JSON Lines."""
     if not scanner.take("["):
         while scanner.peek():
             yield scanner.value()
@@ -41,12 +47,14 @@ def _values(scanner: "_Scanner") -> Iterator[tuple[int, str, Any]]:
 
 
 class _Scanner:
+    """Hands the standard decoder one value at a time, and keeps count of lines."""
+
     def __init__(self, file: InputFile) -> None:
         self._file, self._chunks = file, file.chunks()
         self._text, self._position, self._line = "", 0, 1
 
     def peek(self) -> str:
-        """The next character that is not white space; empty at the end."""
+        """Look at the next character that is not white space. At the end there is none."""
         while True:
             space = _SPACE.match(self._text, self._position)
             self._advance(space.end() if space else self._position)
@@ -62,7 +70,7 @@ class _Scanner:
         self.peek()
         for attempt in count():
             try:
-                value, end = _DECODER.raw_decode(self._text, self._position)
+                value, end = DECODER.raw_decode(self._text, self._position)
                 break
             except json.JSONDecodeError as error:
                 # The value may only be cut off. Doubling the amount read keeps a long one linear.
@@ -73,8 +81,8 @@ class _Scanner:
                 if not (may_be_cut and self._read_more(2**attempt)):
                     self._advance(error.pos)
                     raise self.error(error.msg) from error
-            except (RecursionError, ValueError) as error:
-                raise self.error("too deeply nested, or too long a number") from error
+            except RecursionError as error:
+                raise InputError(f"{self._file.at(self._line)}: {TOO_DEEP}") from error
         line, source = self._line, self._text[self._position : end]
         self._advance(end)
         return line, source, value

@@ -6,24 +6,29 @@ from itertools import chain
 from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats.codec import dumps, loads, nugget_record
+from eventnugget.formats.corpora.json_records import JsonRecords, Value
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
-from eventnugget.formats.records import record_without_nuggets, to_document
+from eventnugget.formats.records import record_without_nuggets
+from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 
 _PART = 1 << 16
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
+    return JsonRecords(file, reading, _values).documents()
+
+
+def _values(file: InputFile, report: Report) -> Iterator[Value]:
     filled = ((number, line) for number, line in file.unchecked_lines() if line.strip())
     for count, (number, line) in enumerate(filled, 1):
-        with reading.report.skippable():
+        with report.skippable():
             where = file.at(number)
             if count == 1 and line.lstrip().startswith("["):
                 raise InputError(f"{where}: a JSON array, not JSON Lines; give --from json")
             # Files joined with `cat` have a byte-order mark at the start of each part.
-            record = loads(file.checked(line, number).removeprefix("\ufeff"), where)
-            yield to_document(record, where, f"{file.id}-{count}", reading)
+            yield Value(count, where, loads(file.checked(line, number).removeprefix("\ufeff"), where))
 
 
 def lines(documents: Iterable[Document], writing: Writing) -> Iterator[str]:

@@ -13,7 +13,7 @@ ERE_EXTENSIONS = (".rich_ere.xml", ".event_nugget.xml", ".event_nuggets.xml", ".
 
 
 def source_of(document_id: str, where: str, reading: Reading, *, beside: Path | None = None) -> Document:
-    """The unlabelled document with this id: from the folder of sources, else from the folder `beside`."""
+    """Read the text with this id from the folder of sources or, if none was given, from the folder `beside`."""
     folder = reading.options.sources
     if folder:
         # Ids are only ever looked up in a listing, so no id can lead outside the folder.

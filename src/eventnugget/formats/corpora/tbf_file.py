@@ -12,7 +12,7 @@ from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.input_file import InputFile
 
 BEGIN, END = "#BeginOfDocument", "#EndOfDocument"
-SPAN, TEXT, TYPE, REALIS, CONFIDENCE = range(3, 8)
+MENTION_ID, SPAN, TEXT, TYPE, REALIS, CONFIDENCE = range(2, 8)
 
 _ASCII_SPACE = " \t\n\r\v\f"
 _OFFSETS = regex.compile(r"[0-9]{1,12},[0-9]{1,12}(;[0-9]{1,12},[0-9]{1,12})*")
@@ -20,11 +20,13 @@ _TOKEN_HINT = "if these are token ids, give the token tables with --tokens"
 
 
 Line = tuple[int, list[str]]
-"""Its number and its columns."""
+"""A line of a file is its number and its columns."""
 
 
 @dataclass
 class Block:
+    """The lines of one document. `number` is that of its first line."""
+
     id: str
     number: int
     mentions: list[Line] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Block:
 
 
 class TbfFile:
-    """Refuses the files on which the official scorer silently loses or miscounts mentions."""
+    """A parsed TBF file. One on which the official scorer would silently miscount mentions is refused."""
 
     def __init__(self, file: InputFile, tables: TokenTables | None) -> None:
         self.file = file

@@ -30,7 +30,7 @@ class TokenTable:
         return token_id in self._positions
 
     def spans(self, token_ids: Iterable[str], where: str) -> list[Span]:
-        """Neighbouring tokens make one fragment."""
+        """Turn token ids into spans, in which neighbouring tokens make one fragment."""
         try:
             positions = sorted({self._positions[token_id] for token_id in token_ids})
         except KeyError as error:
@@ -42,7 +42,7 @@ class TokenTable:
         return spans
 
     def ids(self, spans: Sequence[Span], where: str) -> list[str]:
-        """Every token that the spans touch, so that no nugget is lost to a difference in tokenisation."""
+        """List every token that the spans touch, so that no nugget is lost to a difference in tokenisation."""
         touched = (range(bisect_right(self._ends, a), bisect_left(self._starts, b)) for a, b in spans)
         if positions := sorted({position for run in touched for position in run}):
             return [self._ids[position] for position in positions]
