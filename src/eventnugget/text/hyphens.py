@@ -1,7 +1,7 @@
 """Mending words that were hyphenated at the end of a line, as in text from a PDF or an e-mail."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 
@@ -21,6 +21,7 @@ _ENDINGS = frozenset(["able", "al", "ed", "en", "er", "ers", "es", "est", "ing",
 # A hyphen before one of these may be waiting for the rest of its word, as in "pre- and post-war".
 _CONJUNCTIONS = frozenset(["and", "or", "to", "y", "o"])
 _INFLECTION = regex.compile(r"(?:ed|ing|e?s)$")
+_LANGUAGES = ("en", "es")
 _UNKNOWN = 1_000_000
 
 
@@ -61,8 +62,9 @@ def _hyphen_by_halves(left: str, right: str) -> str:
     stem = _INFLECTION.sub("", left + right)
     if right in _ENDINGS or (stem != left + right and min(_rank(stem), _rank(f"{stem}e")) < _UNKNOWN):
         return ""
-    return "-" if any(left in words and right in words for words in map(word_ranks, ("en", "es"))) else ""
+    return "-" if any(max(_rank(left, [one]), _rank(right, [one])) < _UNKNOWN for one in _LANGUAGES) else ""
 
 
-def _rank(word: str) -> int:
-    return word_ranks("en").get(word) or word_ranks("es").get(word, _UNKNOWN)
+def _rank(word: str, languages: Iterable[str] = _LANGUAGES) -> int:
+    ranks = (word_ranks(language).get(form) for language in languages for form in (word, word.capitalize()))
+    return next(filter(None, ranks), _UNKNOWN)

@@ -7,6 +7,7 @@ import regex
 import sentencex
 
 from eventnugget.document import Span
+from eventnugget.text.language import identify
 
 PASSAGE_LENGTH = 10_000
 
@@ -21,9 +22,12 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 _COUNTED_WORD = regex.compile(rf"[^\s{_UNSPACED}]+|\S")
-_SURROGATE = regex.compile(r"\p{Cs}")
+_SPANISH_LETTER = regex.compile("[áéíóúñ¿¡ÁÉÍÓÚÑ]")
+# The splitter takes UTF-8, which cannot hold the lone surrogates that JSON can. It also ends a sentence at a
+# full-width decimal point.
+_MISLEADING = regex.compile(r"\p{Cs}|\uff0e(?<=\d.)(?=\d)")
 # Best first; (?r) searches backwards.
-_PASSAGE_BREAKS = [regex.compile(f"(?r){gap}") for gap in (r"\n\s*?\n", r"[.!?]\s|。", r"\s", r"\W")]
+_PASSAGE_BREAKS = [regex.compile(f"(?r){gap}") for gap in (r"\n\s*?\n", r"[.!?]\s|[。\uff01\uff1f]", r"\s", r"\W")]
 
 
 def passages(text: str) -> Iterator[Span]:
@@ -39,8 +43,9 @@ def passages(text: str) -> Iterator[Span]:
 
 
 def sentence_starts(passage: str) -> list[int]:
-    # The splitter takes UTF-8, which cannot hold the lone surrogates that JSON can.
-    boundaries = sentencex.get_sentence_boundaries("en", _SURROGATE.sub(" ", passage))
+    """Where each sentence starts. The English rules also suit Chinese, but Spanish has its own abbreviations."""
+    language = "es" if _SPANISH_LETTER.search(passage) and identify(passage) == "es" else "en"
+    boundaries = sentencex.get_sentence_boundaries(language, _MISLEADING.sub(" ", passage))
     return [boundary["start_index"] for boundary in boundaries]
 
 
@@ -51,6 +56,7 @@ def sentences(text: str) -> Iterator[Span]:
 
 
 def words(text: str) -> list[Span]:
+    """Each word and each mark of punctuation."""
     return [match.span() for match in _WORD.finditer(text)]
 
 

@@ -1,0 +1,21 @@
+import pytest
+
+from eventnugget.text.segmentation import sentences, words
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Dr. Peña left the U.S. on Monday. ", "He is ill."],
+        ["La Dra. Vega volvió de EE. UU. el martes. ", "¿Quién la acusó? ", "¡Nadie lo sabe!"],
+        ["他说“我不走。”", "罚款\uff12\uff0e\uff15万元\uff01", "真的吗\uff1f", "是的。"],
+    ],
+)
+def test_sentences_follow_the_language(expected):
+    text = "".join(expected)
+    assert [text[start:end] for start, end in sentences(text)] == expected
+
+
+def test_words_are_apart_from_punctuation_and_a_chinese_character_is_a_word():
+    text = "¿Murió? \uff11\uff12人被捕。"
+    assert [text[start:end] for start, end in words(text)] == ["¿", "Murió", "?", "\uff11\uff12", *"人被捕。"]
