@@ -8,6 +8,8 @@ from typing import Literal
 from eventnugget.document import Document
 from eventnugget.formats.report import Report
 
+Per = Literal["mention", "event"]
+
 
 @dataclass(frozen=True)
 class Writing:
@@ -15,7 +17,7 @@ class Writing:
     tokens: Path | None = None
     scratch: Path | None = None
     """A folder for temporary files, on the output's disk."""
-    per: Literal["mention", "event"] = "mention"
+    per: Per = "mention"
     """What a row of a table stands for."""
     date_field: str | None = None
     """The field with a document's own date, against which a table resolves phrases such as "Monday"."""

@@ -1,6 +1,7 @@
-"""Parquet tables: one row a document coming in, one row a nugget going out."""
+"""Parquet files, and folders of them as Hive and Spark write them."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,41 +10,37 @@ from urllib.parse import unquote
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
-from eventnugget.formats.input_file import RECORD_LIMIT, InputFile
+from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
-from eventnugget.formats.records import as_text, find_field, to_document
-from eventnugget.formats.tables.event_rows import OWN_COLUMNS, EventRows, event_rows
+from eventnugget.formats.report import Report
+from eventnugget.formats.tables.header import row_document
+from eventnugget.formats.tables.rows import Table, encodable_text, table_of
 from eventnugget.formats.writing import Writing
 
 _ROWS_READ_AT_ONCE = 256
 _ROWS_IN_A_GROUP = 16_384
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = re.compile(r"-?[0-9]{1,10}")
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
-    # A partitioned table keeps some of its columns in folder names, such as outlet=Reuters.
-    folders = (folder.partition("=") for folder in file.id.split("/")[:-1])
-    partition = {name: unquote(value) for name, equals, value in folders if equals}
-    for number, row in enumerate(_records(file), 1):
+    texts = reading.once(_text_partitions)
+    partition = {name: value if value is None or name in texts else int(value) for name, value in _partition(file)}
+    for number, row in enumerate(_records(file, reading.report), 1):
         with reading.report.skippable():
-            where = f"{file}, row {number}"
-            # NaN is how pandas writes a missing number, and JSON has no such value.
+            # NaN is how pandas writes a missing number.
             record = partition | {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()}
-            for name in filter(None, (find_field(record, wanted) for wanted in reading.options.texts)):
-                if record[name] is None:  # how an empty cell comes out of pandas
-                    record[name] = ""
-                if isinstance(text := record[name], str) and len(text) > RECORD_LIMIT:
-                    raise InputError(f"{where}: a record of over {RECORD_LIMIT:,} characters; split it")
-            yield to_document(record, where, f"{file.id}-{number}", reading)
+            yield row_document(record, f"{file}, row {number}", f"{file.id}-{number}", reading, has_nuggets=True)
 
 
 def write(documents: Iterable[Document], path: Path, writing: Writing) -> None:
     arrow = _arrow()
-    with event_rows(documents, writing) as rows:
-        types = _column_types(rows)
-        schema = arrow.schema(list(zip(map(_string, rows.columns), types, strict=True)))
+    with table_of(documents, writing) as table:
+        types = _column_types(table)
+        schema = arrow.schema(list(zip(map(encodable_text, table.columns), types, strict=True)))
         # Through a Python file, so that a full disk is an OSError with its number.
         with path.open("wb") as stream, arrow.parquet.ParquetWriter(stream, schema) as writer:
-            for columns in _column_batches(rows):
+            for columns in _column_batches(table):
                 arrays = [
                     arrow.array(map(_string, values) if kind == arrow.string() else values, kind)
                     for values, kind in zip(columns, types, strict=True)
@@ -57,30 +54,81 @@ def _arrow() -> Any:
     return pyarrow
 
 
-def _records(file: InputFile) -> Iterator[dict[str, Any]]:
+def _partition(file: InputFile) -> Iterator[tuple[str, str | None]]:
+    """A partitioned table keeps some of its columns in folder names, such as outlet=Reuters."""
+    for name, equals, value in (folder.partition("=") for folder in file.id.split("/")[:-1]):
+        if equals:
+            yield unquote(name), None if value == _NULL_PARTITION else unquote(value)
+
+
+def _text_partitions(reading: Reading) -> set[str]:
+    """As in `pyarrow.dataset`, a partition column holds numbers if all its values fit 32 bits, and otherwise text."""
+    return {
+        name
+        for file in reading.files
+        for name, value in _partition(file)
+        if value is not None and not (_INTEGER.fullmatch(value) and -(2**31) <= int(value) < 2**31)
+    }
+
+
+def _records(file: InputFile, report: Report) -> Iterator[dict[str, Any]]:
     arrow = _arrow()
     try:
         with file.open_binary() as stream:
             # Buffered, or a whole row group would be held: pandas puts a million rows in one.
-            table = arrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            # As nanoseconds, an INT96 time before 1677 or after 2262 would wrap around.
+            table = arrow.parquet.ParquetFile(
+                stream, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+            )
             done = 0
             for batch in table.iter_batches(_ROWS_READ_AT_ONCE, use_threads=False):
-                for record in batch.to_pylist():
+                columns = [_python_values(column, report) for column in batch.columns]
+                for row in zip(*columns, strict=True):
                     done += 1
                     file.share_read = done / table.metadata.num_rows
-                    yield record
+                    yield dict(zip(batch.schema.names, row, strict=True))
     except (arrow.ArrowException, OSError, OverflowError, ValueError) as error:
         raise InputError(f"{file}: cannot be read as Parquet ({error}); export it again") from error
 
 
-def _column_types(rows: EventRows) -> list[Any]:
-    """The id and the user's columns get the one type that holds all their values, or else text."""
+def _python_values(column: Any, report: Report) -> Any:
+    """Python's times end at the microsecond. Left to itself, Arrow needs pandas for finer ones."""
+    kind = _in_microseconds(column.type)
+    if kind == column.type:
+        return column.to_pylist()
+    coarse = column.cast(kind, safe=False)
+    restored = coarse.cast(column.type)
+    cut = 0 if restored.equals(column) else sum(not a.equals(b) for a, b in zip(restored, column, strict=True))
+    report.count("Values whose times were cut from nanoseconds to microseconds", cut)
+    return coarse.to_pylist()
+
+
+def _in_microseconds(kind: Any) -> Any:
     arrow = _arrow()
-    own = {"id": arrow.null(), "start": arrow.int64(), "end": arrow.int64(), "score": arrow.float64()}
-    types = [own.get(name, arrow.string()) for name in OWN_COLUMNS]
-    types += [arrow.null()] * (len(rows.columns) - len(types))
+    if "[ns" not in str(kind):
+        return kind
+    if arrow.types.is_timestamp(kind):
+        return arrow.timestamp("us", kind.tz)
+    if arrow.types.is_time(kind):
+        return arrow.time64("us")
+    if arrow.types.is_duration(kind):
+        return arrow.duration("us")
+    if arrow.types.is_struct(kind):
+        return arrow.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if arrow.types.is_map(kind):
+        return arrow.map_(_in_microseconds(kind.key_type), _in_microseconds(kind.item_type))
+    if arrow.types.is_fixed_size_list(kind):
+        return arrow.list_(_in_microseconds(kind.value_type), kind.list_size)
+    return arrow.large_list(_in_microseconds(kind.value_type))
+
+
+def _column_types(table: Table) -> list[Any]:
+    """Give the id, and each of the user's columns, the one type that holds all its values, or else text."""
+    arrow = _arrow()
+    ours = {int: arrow.int64(), float: arrow.float64(), str: arrow.string(), None: arrow.null()}
+    types = [ours[table.types.get(name)] for name in table.columns]
     kinds: dict[int, set[object]] = {n: set() for n, kind in enumerate(types) if kind == arrow.null()}
-    for columns in _column_batches(rows):
+    for columns in _column_batches(table):
         for number, seen in kinds.items():
             values = [value for value in columns[number] if value is not None]
             seen.update("long" if type(v) is int and abs(v) > 2**53 else type(v) for v in values)
@@ -100,14 +148,11 @@ def _widened(kind: Any, values: list[Any]) -> Any:
         return arrow.string()
 
 
-def _column_batches(rows: EventRows) -> Iterator[list[Sequence[Any]]]:
-    remaining = iter(rows)
+def _column_batches(table: Table) -> Iterator[list[Sequence[Any]]]:
+    remaining = iter(table)
     while batch := list(islice(remaining, _ROWS_IN_A_GROUP)):
         yield list(zip(*batch, strict=True))
 
 
 def _string(value: object) -> str | None:
-    if value is None:
-        return None
-    text = as_text(value)
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    return None if value is None else encodable_text(value)

@@ -1,0 +1,128 @@
+"""Merging what several mentions of one happening say about one role."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import regex
+
+from eventnugget.document import Span
+from eventnugget.text.view import View
+
+_PRONOUN = regex.compile(
+    r"(?:he|him|his|she|her|it|its|they|them|their|we|us|our|i|me|my|you|your|\w+sel(?:f|ves)|who|which|this|that"
+    r"|these|those|here|there|él|ellas?|ellos|l[aeo]s?|sus?|se|nos|nosotros|yo|allí|aquí|[他她它我你][们們]?|其|自己)"
+)
+_ARTICLES = frozenset({"a", "an", "the", "el", "la", "los", "las", "un", "una"})
+_QUANTITY = regex.compile(
+    r"(?i)(?:\d[\d,.]*|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|some|several|many|both"
+    r"|dozens|hundreds|thousands|more|at|about|una?|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|vari[oa]s)(?: |$)"
+)
+# A sentence's first word has a capital either way. These are the usual ones that are no names.
+_COMMON_NOUN = regex.compile(r"(?i)\w+(?:[^aeiu]s|ies|ees|ities|m[ae]n)|police|people|children|someone|everyone")
+_CHINESE_DESCRIPTION = regex.compile(r"\d|[名位个個]|[人者子方员員民兵手犯们們]$")
+_HAN = regex.compile(r"\p{Han}")
+_WORD = regex.compile(r"\p{Han}|[[\w'’]--\p{Han}]+", regex.VERSION1)  # noqa: RUF001
+_OPENS_SENTENCE = regex.compile(r"(?:\A|[.!?:\n\"“])\W*\Z")
+
+
+class Rank(IntEnum):
+    """How much a filler tells a reader who has not seen the article."""
+
+    PRONOUN = 0
+    DESCRIPTION = 1
+    NAME = 2
+
+
+class Filler(NamedTuple):
+    """The words that stand for one participant, place or time, and their offsets in the view."""
+
+    text: str
+    span: Span
+    is_referent: bool = False
+
+
+class Ranker:
+    """Tells the names in one document from its descriptions and pronouns, by their spelling alone."""
+
+    def __init__(self, view: View) -> None:
+        self._text = view.shown
+
+    def __call__(self, filler: Filler) -> Rank:
+        text = filler.text
+        if _PRONOUN.fullmatch(text.lower()) and text not in ("US", "IT", "WHO"):
+            return Rank.PRONOUN
+        return Rank.NAME if self._is_name(filler) else Rank.DESCRIPTION
+
+    def _is_name(self, filler: Filler) -> bool:
+        text, (start, _) = filler.text, filler.span
+        if _HAN.search(text):
+            return not _CHINESE_DESCRIPTION.search(text)
+        last = text.rpartition(" ")[2]
+        if last == last.lower() or _QUANTITY.match(text):
+            return False
+        if last != text or not text.istitle() or not _OPENS_SENTENCE.search(self._text[max(start - 5, 0) : start]):
+            return True
+        if text in self._words_inside_sentences:
+            return True
+        return text.lower() not in self._words_inside_sentences and not _COMMON_NOUN.fullmatch(text)
+
+    @cached_property
+    def _words_inside_sentences(self) -> set[str]:
+        return set(regex.findall(r"(?<=[\p{Ll},] )\w+", self._text))
+
+
+def merged(mentions: Sequence[Sequence[Filler]], rank: Callable[[Filler], Rank]) -> list[str]:
+    """Name each participant once, by its most telling words, in the order of the text.
+
+    A lesser filler is kept only if its mention lists more participants than there are better fillers.
+    So "the mayor" gives way to "Ann Lee", but "Ann Lee" and "a guard" in one mention both stay.
+    """
+    fillers = [filler for mention in mentions for filler in mention]
+    if len(fillers) == 1 or len({filler.text for filler in fillers}) == 1:
+        return [fillers[0].text]
+    fullest = _fullest_forms(mentions)
+    ranks: dict[str, Rank] = {}
+    listed: dict[str, int] = {}
+    for mention in mentions:
+        participants = len({fullest[filler.text] for filler in mention})
+        for filler in mention:
+            name = fullest[filler.text]
+            ranks[name] = max(rank(filler), ranks.get(name, Rank.PRONOUN))
+            listed[name] = max(participants, listed.get(name, 0))
+    kept: set[str] = set()
+    for level in reversed(Rank):
+        kept |= {name for name in ranks if ranks[name] == level and listed[name] > len(kept)}
+    return [name for name in ranks if name in kept]
+
+
+def _fullest_forms(mentions: Sequence[Sequence[Filler]]) -> dict[str, str]:
+    """Map each filler's text to the longest one that has all its words, as "Smith" to "John Smith"."""
+    places: dict[str, dict[int, Filler]] = defaultdict(dict)
+    for number, mention in enumerate(mentions):
+        for filler in mention:
+            places[filler.text][number] = filler
+    words = {text: set(_WORD.findall(text.casefold())) - _ARTICLES or {text} for text in places}
+
+    def are_one(short: str, long: str) -> bool:
+        if words[short] == words[long]:
+            return True
+        together = ((filler, places[long].get(number)) for number, filler in places[short].items())
+        return words[short] < words[long] and not any(other and _are_apart(one, other) for one, other in together)
+
+    fullest: dict[str, str] = {}
+    having: dict[str, list[str]] = defaultdict(list)
+    for text in sorted(places, key=lambda text: -len(words[text])):
+        candidates = min((having[word] for word in words[text]), key=len)
+        fullest[text] = next((other for other in candidates if are_one(text, other)), text)
+        for word in words[text] if fullest[text] == text else ():
+            having[word].append(text)
+    return fullest
+
+
+def _are_apart(one: Filler, other: Filler) -> bool:
+    """Two phrases that one mention lists side by side are two participants, as are Sudan and South Sudan."""
+    overlap = one.span[0] < other.span[1] and other.span[0] < one.span[1]
+    return not (overlap or one.is_referent or other.is_referent)
