@@ -131,7 +131,8 @@ class _Rows:
     def _look_like_rows(self, lines: list[str]) -> bool:
         """Say whether the lines of one quoted record are really several rows, joined by two stray quotation marks."""
         rows = [self._between_cells.split(line.rstrip("\r\n")) for line in lines]
-        if len(rows) < 2 or self._width < 2:
+        # A stray mark has words after it, and the one that closes it stands in a row with other cells.
+        if len(rows) < 2 or self._width < 2 or rows[0][-1] == '"' or len(rows[-1]) < 2:
             return False
         keys = {_DIGITS.sub("0", row[0]) if len(row) > 1 else "" for row in rows}
         are_numbered = len(keys) == 1 and "0" in keys.pop()

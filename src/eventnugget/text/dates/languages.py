@@ -121,7 +121,7 @@ ENGLISH = Language(
         r"|\b(alleg\w+|reportedly|accused|suspected|suspicion|charged with|convicted of|den(y|ies|ied)|foiled)\b"
         r"|\b(tried|attempted|failed|refused) to\b"
     ),
-    undecided=r"\b(was|were|had been) (\w+ly )?(due|to|going|meant|supposed|expected|scheduled|set|planned)\b( to| for)?",
+    undecided=r"\b(was|were|had been) (\w+ly )?(due|to|going|meant|expected|scheduled|set|planned)\b( to| for)?",
     past_verb=r"\b(\w{2,}[^e\W]ed|shot|met|fled|left|sold|bought|paid|stole|took|went|came|struck|held|beat|made)\b",
 )
 
