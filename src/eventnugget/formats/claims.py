@@ -140,6 +140,7 @@ def _arguments(text: str, claim: Claim, recount: _Recount, slip: _Slip, report: 
             "Referents dropped because their offsets cannot be repaired", bool(referent and not referent_spans)
         )
         refers_to = Referent(*_extent(text, referent_spans)) if referent_spans else None
+        report.count("Referents dropped because their offsets cannot be repaired", bool(referent and not refers_to))
         arguments.append(Argument(role, *_extent(text, spans), score, refers_to, extra or {}))
     report.count("Arguments moved by a few characters to where their text is", moved)
     return tuple(arguments)

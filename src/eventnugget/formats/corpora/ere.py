@@ -9,6 +9,7 @@ from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl, Locator
 
 import defusedxml.sax
+import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
@@ -18,6 +19,8 @@ from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
 
+_NUGGETS_FILE = regex.compile(r"(.+)\.event_nuggets?\.xml")
+_HOPPERS_FILE = regex.compile(r"(.+)\.event_hoppers\.xml")
 _ARGUMENT_ELEMENTS = {"entities", "fillers", "em_arg"}
 
 _Filler = tuple[Phrase, Phrase | None]
@@ -25,6 +28,9 @@ _Filler = tuple[Phrase, Phrase | None]
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
+    if (name := _NUGGETS_FILE.fullmatch(file.path.name)) and name[1] in reading.once(_with_hoppers):
+        reading.report.count("Files of event nuggets that are read through their file of event hoppers")
+        return
     with reading.report.skippable():
         root = _parse(file)
         # The root's name differs between releases, so a source given by mistake is known by its running text.
@@ -37,6 +43,11 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
                 claims = list(_claims(root, file, reading.report))
                 source = replace(source, nuggets=verified(source.text, claims, reading.report))
             yield source
+
+
+def _with_hoppers(reading: Reading) -> set[str]:
+    """TAC 2015 gives each document's mentions twice: alone, and grouped into hoppers."""
+    return {name[1] for file in reading.files if (name := _HOPPERS_FILE.fullmatch(file.path.name))}
 
 
 def _claims(root: Element, file: InputFile, report: Report) -> Iterator[Claim]:

@@ -6,6 +6,8 @@ from functools import cache, partial
 from itertools import count
 from typing import Any, NamedTuple
 
+import regex
+
 from eventnugget.document import Document
 from eventnugget.formats.corpora import token_lists, tool_exports
 from eventnugget.formats.input_file import InputFile
@@ -17,6 +19,7 @@ from eventnugget.formats.report import Report
 _BODIES = ("text", "content", "body", "bodyText", "full_text", "articleBody", "content_text", "selftext")
 _SUMMARIES = ("description", "summary", "abstract", "snippet")
 _LISTS = ("articles", "results", "items", "data", "docs", "documents", "records", "posts", "hits", "news")
+_PROSE = regex.compile(r"\w \w+ \w|\p{Han}{6}")
 
 
 class Value(NamedTuple):
@@ -82,10 +85,13 @@ class JsonRecords:
         if not isinstance(envelope, dict) or self._is_record(envelope):
             return None
         lists = dict(_lists_in(envelope))
+        if any(isinstance(field, str) and _PROSE.search(field) for field in envelope.values()):
+            # This may be an article whose text has an unusual name, and its comments must not be read in its place.
+            lists = {name: items for name, items in lists.items() if name.rpartition(".")[2] in _LISTS}
         for field in wanted:
             if found := {name: items for name, items in lists.items() if any(_holder(item, field) for item in items)}:
                 return found
-        if any(name in _LISTS and not items for name, items in lists.items()):
+        if any(name.rpartition(".")[2] in _LISTS and not items for name, items in lists.items()):
             return {}
         if inner := [name for items in lists.values() for item in items[:1] if isinstance(item, dict) for name in item]:
             raise missing_field(wanted[0], dict.fromkeys([*envelope, *inner]), "--text-field", value.where)
@@ -99,7 +105,7 @@ class JsonRecords:
 
     def _with_text(self, record: Any, report: Report) -> Any:
         """Bring the text of a record from an envelope to where the parser of records looks for it."""
-        for field in self._fields[-1:] or _BODIES + _SUMMARIES:
+        for field in self._fields[-1:] or (*_BODIES, *_SUMMARIES, "title"):
             if holder := _holder(record, field):
                 if holder is not record:
                     record = lifted(record, next(key for key, value in record.items() if value is holder))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
+from eventnugget.formats.corpora import brat_spelling
 from eventnugget.formats.documents.text import MARKUP_EXTENSIONS, TEXT_EXTENSIONS, whole_file
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
@@ -45,4 +46,5 @@ def _index(reading: Reading) -> dict[str, list[Path]]:
                 relative = path.relative_to(folder).as_posix()
                 by_path[relative[: len(relative) - length]].append(path)
                 by_name[path.name[: len(path.name) - length]].append(path)
-    return by_name | by_path
+    # A brat folder has escaped what is unsafe in its documents' ids.
+    return by_name | {brat_spelling.document_id(name): paths for name, paths in by_path.items()} | by_path
