@@ -206,12 +206,13 @@ DECODER = json.JSONDecoder(parse_float=_parse_float, parse_int=_parse_int)
 def loads(text: str, where: str) -> Any:
     """Parse JSON without rounding any number."""
     try:
-        return within_depth(DECODER.decode(text), where)
+        value = DECODER.decode(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column" if "\n" in text.rstrip() else "column"
         raise InputError(f"{where}: not valid JSON ({error.msg} at {place} {error.colno}); mend it") from error
     except RecursionError as error:
         raise InputError(f"{where}: {TOO_DEEP}") from error
+    return within_depth(value, where) if text.count("[") + text.count("{") > DEPTH_LIMIT else value
 
 
 def within_depth(value: Any, where: str) -> Any:

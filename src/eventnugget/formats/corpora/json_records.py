@@ -19,6 +19,7 @@ from eventnugget.formats.report import Report
 _BODIES = ("text", "content", "body", "bodyText", "full_text", "articleBody", "content_text", "selftext")
 _SUMMARIES = ("description", "summary", "abstract", "snippet")
 _LISTS = ("articles", "results", "items", "data", "docs", "documents", "records", "posts", "hits", "news")
+_FOREIGN_KEYS = frozenset({*token_lists.KEYS, *tool_exports.KEYS})
 _PROSE = regex.compile(r"\w \w+ \w|\p{Han}{6}")
 
 
@@ -46,9 +47,9 @@ class JsonRecords:
         has_arguments = cache(partial(self._any, token_lists.has_arguments))
         for number, where, record in self._records(self._file, reading.report):
             with reading.report.skippable():
-                default_id, nuggets = f"{self._file.id}-{number}", None
-                if not isinstance(record, dict) or isinstance(record.get(find_field(record, "nuggets") or ""), list):
-                    pass  # it is ours, or no record at all
+                default_id = f"{self._file.id}-{number}"
+                if not _may_be_foreign(record):
+                    nuggets = None
                 elif token_lists.is_token_list(record, self._fields):
                     default_id = token_lists.own_id(record) or default_id
                     record, nuggets = token_lists.parsed(record, where, reading, has_arguments)
@@ -67,17 +68,21 @@ class JsonRecords:
 
     def _records(self, file: InputFile, report: Report) -> Iterator[Value]:
         """Give the file's values or, if the first is an envelope around records, what each of them holds."""
-        numbers, in_envelopes = count(1), None
-        for value in self._values(file, report):
+        values, numbers, in_envelopes = self._values(file, report), count(1), False
+        for value in values:
             with report.skippable():
-                lists = None if in_envelopes is False else self._opened(value)
-                in_envelopes = in_envelopes or lists is not None
+                lists = self._opened(value)
+                if lists is None and not in_envelopes:
+                    yield value
+                    break
+                in_envelopes = True
                 if lists is None:
-                    yield value._replace(number=next(numbers)) if in_envelopes else value
+                    yield value._replace(number=next(numbers))
                 for name, records in (lists or {}).items():
                     for place, record in enumerate(records, 1):
                         where = f"{value.where.removesuffix(', record 1')}, item {place} of {name!r}"
                         yield Value(next(numbers), where, self._with_text(record, report))
+        yield from values
 
     def _opened(self, value: Value) -> dict[str, list[Any]] | None:
         """Find the lists of records in an envelope, by their names. The result is None if the value is a record."""
@@ -115,6 +120,13 @@ class JsonRecords:
                 record = dict(record)
                 return with_field(record, "text", record.pop(find_field(record, field)))
         return record
+
+
+def _may_be_foreign(record: Any) -> bool:
+    """Rule out, cheaply, the plain records and our own, of which a file may have millions."""
+    if not isinstance(record, dict) or _FOREIGN_KEYS.isdisjoint(record):
+        return False
+    return not isinstance(record.get(find_field(record, "nuggets") or ""), list)
 
 
 def _lists_in(envelope: Record) -> Iterator[tuple[str, list[Any]]]:

@@ -10,7 +10,8 @@ from eventnugget.formats.reading import Reading
 from eventnugget.formats.records import Record, find_field, with_field
 from eventnugget.formats.report import Report
 
-_TOKEN_KEYS = ("tokens", "sentences", "sentence")
+KEYS = ("tokens", "sentences", "sentence")
+"""A token list has its tokens under one of these."""
 _TOKENISED_QUOTES = ("``", "''")
 _MISSHAPEN = (KeyError, TypeError, ValueError, IndexError, AttributeError)
 
@@ -99,7 +100,7 @@ def _aligned(sentence: str, tokens: list[str]) -> list[Span] | None:
 
 
 def _token_key(record: Record) -> str | None:
-    for key in _TOKEN_KEYS:
+    for key in KEYS:
         if isinstance(value := record.get(key), list) and value:
             sentences = _sentences(value)
             is_tokens = all(isinstance(s, list) and all(isinstance(token, str) for token in s) for s in sentences)

@@ -10,6 +10,8 @@ from eventnugget.formats.report import Report
 
 _SPAN_LISTS = ("label", "labels", "spans", "entities", "annotations")
 _SIGNATURES = ("_input_hash", "_task_hash", "annotation_id")  # Prodigy's, and those of Label Studio's short export
+KEYS = (*_SPAN_LISTS, *_SIGNATURES, "completions")
+"""Every exported record has one of these."""
 _RELATIONS = "Relations and other marks that are not spans, which are not read as labels"
 
 
