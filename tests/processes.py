@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -19,3 +20,15 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
+
+
+@contextmanager
+def empty_home(parent):
+    """Yield the environment of a user with an empty home folder, and check that it is still empty afterwards."""
+    home = parent / "home"
+    home.mkdir()
+    # Libraries keep quiet on a build server, or when the tests' own process has told them to.
+    quieting = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "ORT_", "HF_")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(quieting)}
+    folders = {f"XDG_{kind}_HOME": str(home / kind) for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
+    yield inherited | folders | {"HOME": str(home), "USERPROFILE": str(home)}

@@ -25,9 +25,10 @@ def save(name, *items):
 def test_a_pipe_gets_json_lines_with_the_users_keys_and_new_nuggets(detect):
     save("in.jsonl", {"id": 7, "text": MARRIED, "date": {"y": 2026}, "nuggets": "stale"}, {"text": ""})
     first, second = records(detect("in.jsonl").out)
-    assert 0 < first["nuggets"][0].pop("score") <= 1
-    nugget = {"start": 10, "end": 17, "text": "married", "type": "Life.Marry", "realis": "Actual"}
-    assert first == {"id": 7, "text": MARRIED, "date": {"y": 2026}, "nuggets": [nugget]}
+    (nugget,) = first.pop("nuggets")
+    assert 0 < nugget["score"] <= 1
+    assert nugget | {"start": 10, "end": 17, "text": "married", "type": "Life.Marry", "realis": "Actual"} == nugget
+    assert first == {"id": 7, "text": MARRIED, "date": {"y": 2026}, "input_nuggets": "stale", "detected_language": "en"}
     assert second == {"id": "in-2", "text": "", "nuggets": []}
 
 
@@ -35,12 +36,12 @@ def test_a_folder_gives_ids_by_path_and_tells_what_it_passed_over(detect):
     Path("news/2026").mkdir(parents=True)
     Path("news/2026/a.b.TXT").write_bytes(b"\xef\xbb\xbfTitle\r\n\r\n" + MARRIED.encode())
     Path("news/page.html").write_text(f"<p>{MARRIED}</p>")
-    Path("news/scan.pdf").write_bytes(b"%PDF")
+    Path("news/photo.png").write_bytes(b"\x89PNG")
     result = detect("news")
     found = {record["id"]: record for record in records(result.out)}
     assert found["2026/a.b"]["text"] == "Title\r\n\r\n" + MARRIED
     assert [nugget["start"] for nugget in found["page"]["nuggets"]] == [13]
-    assert ".pdf" in result.err
+    assert ".png" in result.err
 
 
 def test_standard_input(detect, monkeypatch):
@@ -62,6 +63,27 @@ def test_filters(detect):
     found = records(detect("a.txt", "--types", "life.die,Personnel_End-Position", "--realis", "actual").out)
     assert [nugget["type"] for nugget in found[0]["nuggets"]] == ["Life.Die"]
     assert detect("a.txt", "--types", "Justice.Sue").refused("Justice.Sue", "Life.Die")
+    assert detect("a.txt", "--types", "Life.Dye").refused("did you mean Life.Die")
+    assert detect("a.txt", "--realis", "actual,real").refused("'real'", "Generic")
+
+
+def test_a_job_ends_with_counts_by_type(detect):
+    Path("a.txt").write_text(f"The storm killed the baker. {MARRIED} {MARRIED}")
+    assert detect("a.txt", "-o", "out.csv").err.splitlines()[-1] == "By type: Life.Marry 2, Life.Die 1"
+
+
+@pytest.mark.parametrize("command", ["detect", "convert"])
+@pytest.mark.parametrize("output", ["-", "out.jsonl", "out.html", "brat"])
+def test_rows_per_event_need_a_table(run, command, output):
+    Path("a.jsonl").write_text("never read")
+    assert run(command, "a.jsonl", "--per", "event", "-o", output).refused("--per event", "csv")
+    assert list(Path().iterdir()) == [Path("a.jsonl")]
+
+
+def test_a_folder_of_text_does_not_hide_the_bundled_model_of_that_name(run):
+    Path("en").mkdir()
+    Path("en/a.txt").write_text("Police arrested two men.")
+    assert "Justice.Arrest-Jail" in run("detect", "en", "-m", "en").out
 
 
 def test_foreign_documents_are_marked_and_counted(detect):
@@ -91,7 +113,7 @@ def test_mostly_foreign_input_stops_unless_the_user_insists(detect):
         ("a.jsonl", b'{"a":' * 100_000, ["line 1", "nested"]),
         ("a.jsonl", b'[{"text": "a"}]', ["--from json"]),
         ("a.jsonl.gz", b"plain", ["gzip"]),
-        ("a.pdf", b"%PDF", ["a.pdf", "--from"]),
+        ("a.png", b"\x89PNG", ["a.png", "--from"]),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -65,6 +65,11 @@ def test_results_do_not_depend_on_neighbours_order_or_workers(detector):
     assert list(detector.pipe(documents[::-1], workers=1)) == alone[::-1]
 
 
+def test_one_small_call_starts_no_thread(detector, monkeypatch):
+    monkeypatch.delattr("threading.Thread.start")
+    assert detector(MARRIED).nuggets
+
+
 def test_pipe_is_lazy(detector):
     first = list(itertools.islice(detector.pipe(itertools.repeat(MARRIED)), 2))
     assert [document.id for document in first] == ["1", "2"]
@@ -91,6 +96,7 @@ def test_foreign_text_is_marked(detector):
     assert detector("Hombres armados mataron a siete personas en la ciudad.").foreign_language == "es"
     assert detector("北京发生爆炸").foreign_language == "zh"
     assert detector(MARRIED).foreign_language is detector("lol ok").foreign_language is None
+    assert (detector(MARRIED).detected_language, detector("12:30").detected_language) == ("en", None)
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from pathlib import Path
 import distributed
 import filelock
 import pytest
-from processes import process, wait_until
+from processes import empty_home, process, wait_until
+from rule_model import RuleModel, use_rules, watch_passages
 from toy import toy_corpus
 
 import eventnugget
-from eventnugget.detectors.transformer.model import TransformerModel
 
 JOB = Path("out.csv.unfinished")
 
@@ -33,12 +33,8 @@ def undisturbed(detect):
 
 
 @pytest.fixture
-def passages_seen(monkeypatch):
-    seen, find = [], TransformerModel.find
-    monkeypatch.setattr(
-        TransformerModel, "find", lambda self, texts, *a, **k: seen.extend(texts) or find(self, texts, *a, **k)
-    )
-    return seen
+def passages_seen(monkeypatch, detector):
+    return watch_passages(monkeypatch, type(detector.model))
 
 
 def replace_line(number, line):
@@ -79,22 +75,31 @@ def test_a_killed_job_goes_on_where_it_stopped(detect, undisturbed, model, one_d
 def test_a_bad_record_keeps_the_work_before_it(detect, undisturbed, passages_seen):
     stop_at_a_bad_record(detect)
     passages_seen.clear()
-    assert detect().code == 0
+    assert "changed" not in detect().err
     assert 500 < len(passages_seen) < 1100
     assert Path("out.csv").read_bytes() == undisturbed()
 
 
-def test_a_changed_input_is_noticed(detect, undisturbed):
+def test_a_changed_input_is_noticed_and_keeps_the_work_before_the_change(detect, undisturbed, passages_seen):
     stop_at_a_bad_record(detect)
     replace_line(1000, '{"text": "Gunmen killed the baker."}')
-    assert "input has changed" in detect().err
+    passages_seen.clear()
+    assert "input has changed" in detect().err and len(passages_seen) < 2100
     assert Path("out.csv").read_bytes() == undisturbed()
 
 
-def test_a_changed_option_is_noticed(detect, undisturbed):
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--realis", "Other", "--threshold", 0.99], "Resuming"),
+        (["--threshold", 0.001], "other options"),
+        (["--triggers-only"], "other options"),
+    ],
+)
+def test_another_filter_keeps_the_work_and_another_search_does_not(detect, undisturbed, options, message):
     stop_at_a_bad_record(detect)
-    assert "other options" in detect("--realis", "Other").err
-    assert Path("out.csv").read_bytes() == undisturbed("--realis", "Other")
+    assert message in detect(*options).err
+    assert Path("out.csv").read_bytes() == undisturbed(*options)
 
 
 def test_a_changed_model_is_noticed(detect, run):
@@ -104,13 +109,14 @@ def test_a_changed_model_is_noticed(detect, run):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda b: b[:-9], lambda b: b[:-1], lambda b: b[:9000] + b[9000:].replace(b"[1", b"[2")]
+    "damage", [lambda b: b[:-9], lambda b: b[:-1], lambda b: b[:9000] + b[9000:].replace(b": 1", b": 2", 1)]
 )
-def test_a_damaged_journal_is_used_up_to_the_damage(detect, undisturbed, damage):
+def test_a_damaged_journal_is_redone_where_it_is_damaged(detect, undisturbed, damage):
     stop_at_a_bad_record(detect)
     (journal,) = JOB.glob("journal-*")
     journal.write_bytes(damage(journal.read_bytes()))
-    assert detect().code == 0
+    messages = detect().err
+    assert "Resuming" in messages and "changed" not in messages
     assert Path("out.csv").read_bytes() == undisturbed()
 
 
@@ -141,31 +147,78 @@ def test_two_jobs_cannot_share_an_output(detect):
         assert detect().refused("another job")
 
 
-def test_cuda_without_a_provider_says_why(detect, monkeypatch):
-    monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["CPUExecutionProvider"])
-    assert detect("--device", "cuda").refused("onnxruntime-gpu")
+def test_cuda_is_refused(detect):
+    assert detect("--device", "cuda").refused("cuda", "--device cpu")
+    assert not JOB.exists()
+
+
+def test_arguments_and_links_are_the_same_after_resuming_and_on_dask(run, monkeypatch):
+    folder, seen = use_rules(monkeypatch), watch_passages(monkeypatch, RuleModel)
+    story = "Jos&eacute; will marry in the spring. Gunmen killed the baker. \ud83d She married. "
+    records = [json.dumps({"text": story * size}) for size in (1, 400, 2, 600, 3)]
+
+    def detect(output, *options):
+        return run("detect", "in.jsonl", "-m", folder, "-o", output, "--any-language", *options)
+
+    Path("in.jsonl").write_text("\n".join([*records, "{"]))
+    assert detect("resumed.jsonl", "--workers", 1).refused("line 6")
+    Path("in.jsonl").write_text("\n".join(records))
+    seen.clear()
+    assert "Resuming" in detect("resumed.jsonl").err
+    redone = len(seen)
+    assert detect("threads.jsonl", "--workers", 3).code == 0 and redone < len(seen) - redone
+    in_this_process = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, worker_dashboard_address="127.0.0.1:0", **in_this_process
+    ) as cluster:
+        assert detect("dask.jsonl", "--scheduler", cluster.scheduler_address).code == 0
+    expected = Path("threads.jsonl").read_bytes()
+    assert (
+        b"refers_to" in expected and Path("resumed.jsonl").read_bytes() == Path("dask.jsonl").read_bytes() == expected
+    )
 
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-def test_a_dask_cluster_that_loses_a_worker_and_then_its_scheduler(detect, undisturbed, model):
+def test_a_dask_cluster_that_loses_a_job_then_a_worker_and_then_its_scheduler(detect, undisturbed, model, tmp_path):
     eventnugget.write(toy_corpus(12_000), "in.jsonl")
     expected = undisturbed()
     with ExitStack() as stack:
-        start = lambda *arguments: stack.enter_context(process(*arguments, stderr=subprocess.DEVNULL))  # noqa: E731
+        environment = stack.enter_context(empty_home(tmp_path))
+
+        def start(*arguments):
+            return stack.enter_context(process(*arguments, stderr=subprocess.DEVNULL, env=environment))
+
         scheduler = start("dask", "scheduler", "--port", 0, "--scheduler-file", "cluster.json", *LOOPBACK)
         wait_until(lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}"))
         address = json.loads(Path("cluster.json").read_text())["address"]
         workers = [start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *LOOPBACK) for _ in range(2)]
-        with distributed.Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
         command = ["eventnugget", "detect", "in.jsonl", "-m", model, "-o", "out.csv", "--scheduler", address]
 
-        with process(*command) as job:
-            wait_until(lambda: journal_lines() > 5)
-            workers[0].kill()
-            assert job.poll() is None and job.wait(120) == 0
+        with distributed.Client(address, set_as_default=False) as client:
+
+            def models_held():
+                plugins = client.run(lambda dask_worker: list(dask_worker.plugins), on_error="ignore")
+                return sum("eventnugget" in name for names in plugins.values() for name in names)
+
+            client.wait_for_workers(2, timeout=120)
+            with process(*command, env=environment):
+                wait_until(lambda: journal_lines() > 5)
+                assert models_held() == 2
+            wait_until(lambda: models_held() == 0)
+
+            done = journal_lines()
+            with process(*command, env=environment) as job:
+                wait_until(lambda: journal_lines() > done + 5)
+                workers[0].kill()
+                assert job.poll() is None and job.wait(120) == 0
+            wait_until(lambda: models_held() == 0)
         assert Path("out.csv").read_bytes() == expected
 
         Path("out.csv").unlink()

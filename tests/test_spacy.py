@@ -1,8 +1,13 @@
 import pickle
 import shutil
+import subprocess
+import sys
 
+import pytest
 import spacy
-from spacy.tokens import Doc
+from processes import empty_home
+from rule_model import SMALL_MODEL, use_rules
+from spacy.tokens import Doc, DocBin
 from toy import toy_corpus
 
 TEXT = "😀. Gunmen killed the baker."
@@ -39,3 +44,34 @@ def test_a_saved_pipeline_holds_its_model(model, tmp_path):
     nlp.to_disk(tmp_path / "pipeline")
     shutil.rmtree(tmp_path / "model")
     assert events(spacy.load(tmp_path / "pipeline")(TEXT)) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*W101")  # spaCy drops what belongs to a whole Doc, such as its language
+def test_joined_and_stored_docs_keep_every_field(monkeypatch):
+    nlp = pipeline(use_rules(monkeypatch))
+    one = nlp("Ann killed the baker. She died.")
+    stored = DocBin(docs=[one, one], store_user_data=True).to_bytes()
+    joined = Doc.from_docs(list(DocBin(store_user_data=True).from_bytes(stored).get_docs(nlp.vocab)))
+    assert [row[1:] for row in events(joined)] == 2 * [
+        ("killed", "Conflict.Attack", "Actual", 0.7),
+        ("killed", "Life.Die", "Actual", 0.9),
+        ("died", "Life.Die", "Actual", 0.6),
+    ]
+    ids = [span._.event for span in joined.spans["events"]]
+    assert ids[1] == ids[2] and ids[4] == ids[5] and len(set(ids)) == 4
+    (who,) = joined.spans["events"][-1]._.arguments
+    assert (who.start, who.refers_to.start) == (joined.text.rindex("She"), joined.text.rindex("Ann"))
+    assert joined[:3]._.score is joined[:3]._.event is joined[:3]._.arguments is None
+
+
+def test_a_doc_that_the_first_release_annotated_keeps_its_fields():
+    doc = pipeline(SMALL_MODEL).make_doc("Bob died")
+    doc.spans["events"] = [doc.char_span(4, 8, "Life.Die")]
+    doc.user_data = {"eventnugget.realis 4 8 Life.Die": "Actual", "eventnugget.score 4 8 Life.Die": 0.5}
+    assert events(doc) == [(4, "died", "Life.Die", "Actual", 0.5)]
+
+
+def test_it_leaves_the_home_folder_empty(tmp_path):
+    code = "import spacy, sys; n = spacy.blank('en'); n.add_pipe('eventnugget', config={'model': sys.argv[1]}); n('a')"
+    with empty_home(tmp_path) as environment:
+        subprocess.run([sys.executable, "-c", code, SMALL_MODEL], env=environment, check=True)

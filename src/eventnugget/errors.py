@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class EventNuggetError(Exception):
-    """Base of every error that is the input's fault and not the program's."""
+    """The base class of every error that the user can mend, as opposed to a bug in the program."""
 
 
 class InputError(EventNuggetError, ValueError):

@@ -1,5 +1,6 @@
-"""`nlp.add_pipe("eventnugget")`: events in `doc.spans["events"]`, with `span._.realis` and `span._.score`."""
+"""The spaCy component. After `nlp.add_pipe("eventnugget")`, a Doc has its events in `doc.spans["events"]`."""
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import tee
@@ -10,11 +11,22 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from eventnugget.detectors.loading import locate
-from eventnugget.detectors.manifest import Manifest
-from eventnugget.document import Document
+from eventnugget.detectors.manifest import MANIFEST_FILE, Manifest
+from eventnugget.document import Argument, Document, Referent
+from eventnugget.formats.codec import dumps, nugget_record
 from eventnugget.pipeline.detector import Detector, load
 
-_DEFAULTS = {"model": None, "spans_key": "events", "types": None, "realis": None, "threshold": None}
+_DEFAULTS = {
+    "model": None,
+    "spans_key": "events",
+    "types": None,
+    "realis": None,
+    "threshold": None,
+    "triggers_only": False,
+    "markup": False,
+    "skip_quotes": False,
+}
+_LANGUAGE_FIELDS = ("detected_language", "foreign_language")
 
 
 @Language.factory("eventnugget", default_config=_DEFAULTS, assigns=["doc.spans"])
@@ -23,33 +35,48 @@ def make_component(
     name: str,
     model: str | None,
     spans_key: str,
-    types: list[str] | None,
-    realis: list[str] | None,
+    types: str | list[str] | None,
+    realis: str | list[str] | None,
     threshold: float | None,
+    triggers_only: bool,
+    markup: bool,
+    skip_quotes: bool,
 ) -> "EventComponent":
-    return EventComponent(model, spans_key, {"types": types, "realis": realis, "threshold": threshold})
+    return EventComponent(
+        model,
+        spans_key,
+        types=types,
+        realis=realis,
+        threshold=threshold,
+        triggers_only=triggers_only,
+        markup=markup,
+        skip_quotes=skip_quotes,
+    )
 
 
 class EventComponent:
-    def __init__(self, model: str | Path | None, spans_key: str, filters: dict[str, Any]) -> None:
-        self._model, self._spans_key, self._filters = model, spans_key, filters
-        # Opened on first use: `spacy.load` builds the component before it says where the saved model is.
+    def __init__(self, model: str | Path | None, spans_key: str, **options: Any) -> None:
+        """The `options` are those of `Detector.pipe`."""
+        self._model, self._spans_key, self._options = model, spans_key, options
+        # It is opened on first use, because `spacy.load` builds the component before it says where the model is.
         self._detector: Detector | None = None
         _register_extensions()
 
     def __call__(self, doc: Doc) -> Doc:
-        return next(self.pipe([doc]))
+        (annotated,) = self.pipe([doc])
+        return annotated
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 0) -> Iterator[Doc]:
         self._detector = self._detector or load(self._model)
         sent, waiting = tee(docs)
-        for found, doc in zip(self._detector.pipe((d.text for d in sent), **self._filters), waiting, strict=True):
+        for found, doc in zip(self._detector.pipe((d.text for d in sent), **self._options), waiting, strict=True):
             yield self._annotated(doc, found)
 
     def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
         folder = locate(self._model)
-        manifest = Manifest.read(folder)
-        manifest.write(Path(path), manifest.read_files(folder))
+        Path(path).mkdir(exist_ok=True)
+        for name in [MANIFEST_FILE, *Manifest.read(folder).files]:
+            Path(path, name).write_bytes((folder / name).read_bytes())
 
     def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> Self:
         self._model = Path(path).resolve()
@@ -57,34 +84,63 @@ class EventComponent:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_detector": None}  # for n_process: each process opens its own
+        return {**self.__dict__, "_detector": None}  # with n_process, each process opens its own
 
     def _annotated(self, doc: Doc, found: Document) -> Doc:
         spans = []
         for nugget in found.nuggets or ():
             span = doc.char_span(nugget.start, nugget.end, label=nugget.type, alignment_mode="expand")
             assert span is not None  # a trigger is never only white space
-            doc.user_data[_key("realis", span)] = nugget.realis and str(nugget.realis)
-            doc.user_data[_key("score", span)] = nugget.score
+            doc.user_data[_key(span)] = dumps([span.start_char, nugget_record(nugget)])
             spans.append(span)
         doc.spans[self._spans_key] = spans
-        doc._.foreign_language = found.foreign_language
+        for name in _LANGUAGE_FIELDS:
+            doc._.set(name, getattr(found, name))
         return doc
 
 
-def _key(name: str, span: Span) -> str:
-    """spaCy files a span's extensions under its offsets alone, so a double tag would share one score."""
-    return f"eventnugget.{name} {span.start_char} {span.end_char} {span.label_}"
+def _key(span: Span) -> tuple[str, str, int, int]:
+    """Where a span's nugget is kept.
+
+    The key has the shape of spaCy's own, so `Doc.from_docs` and `Span.as_doc` move it with the text. It also holds
+    the label, because the two tags of one trigger have different scores.
+    """
+    return "._.", f"eventnugget {span.label_}", span.start_char, span.end_char
 
 
-def _stored(name: str, span: Span) -> Any:
-    return span.doc.user_data.get(_key(name, span))
+def _stored(span: Span) -> tuple[dict[str, Any], int]:
+    """The record of a span's nugget, and how far the span has moved since that was made."""
+    start, record = json.loads(span.doc.user_data.get(_key(span), "[0, {}]"))
+    return record, span.start_char - start
+
+
+def _field(name: str, span: Span) -> Any:
+    key_of_first_release = f"eventnugget.{name} {span.start_char} {span.end_char} {span.label_}"  # in saved DocBins
+    return _stored(span)[0].get(name, span.doc.user_data.get(key_of_first_release))
+
+
+def _event(span: Span) -> str | None:
+    """Give the happening's id. Joined Docs each had an "e1", so a span that has moved gets a suffix."""
+    record, shift = _stored(span)
+    return f"{record['event']}@{shift}" if shift and "event" in record else record.get("event")
+
+
+def _arguments(span: Span) -> tuple[Argument, ...] | None:
+    record, shift = _stored(span)
+
+    def moved(fields: dict[str, Any]) -> dict[str, Any]:
+        referent = {"refers_to": Referent(**moved(fields["refers_to"]))} if "refers_to" in fields else {}
+        return fields | {"start": fields["start"] + shift, "end": fields["end"] + shift} | referent
+
+    return tuple(Argument(**moved(fields)) for fields in record["arguments"]) if "arguments" in record else None
 
 
 def _register_extensions() -> None:
-    """Not at import: spaCy imports this module in every program, also those with their own `score`."""
-    for name in ("realis", "score"):
+    """Add our attributes. This waits for a component, because spaCy imports this module into every program."""
+    plain = {name: partial(_field, name) for name in ("realis", "score", "realis_score")}
+    for name, getter in {**plain, "event": _event, "arguments": _arguments}.items():
         if not Span.has_extension(name):
-            Span.set_extension(name, getter=partial(_stored, name))
-    if not Doc.has_extension("foreign_language"):
-        Doc.set_extension("foreign_language", default=None)
+            Span.set_extension(name, getter=getter)
+    for name in _LANGUAGE_FIELDS:
+        if not Doc.has_extension(name):
+            Doc.set_extension(name, default=None)

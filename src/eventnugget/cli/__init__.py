@@ -1,17 +1,21 @@
-"""The command line: one thin file a command."""
+"""The command line. Each command has a thin file of its own, and this one turns any failure into one line."""
 
 import errno
 import logging
+import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+from contextlib import suppress
+from io import TextIOWrapper
+from typing import Annotated, NoReturn, TextIO
 
 import typer
 
-from eventnugget.cli import check, convert, detect, score, serve, train
+from eventnugget.cli import check, convert, detect, score, serve, train, types
 from eventnugget.display.terminal import one_line
 from eventnugget.errors import EventNuggetError
 from eventnugget.version import __version__
+
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (detect.detect, train.train, score.score, convert.convert, check.check, serve.serve):
+for _command in (detect.detect, convert.convert, types.types, train.train, score.score, check.check, serve.serve):
     app.command()(_command)
 
 
@@ -34,29 +38,70 @@ def _print_version(wanted: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Find events in text: the trigger word, its type and its realis."""
+    """Find events in text: what happened, to whom, where and when.
+
+    \b
+    Example:
+      eventnugget detect article.txt
+    """
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(one_line(record.getMessage()), file=sys.stderr, flush=True)
+        _say(record.getMessage())
 
 
 def main() -> None:
+    _prepare_streams()
     logger = logging.getLogger("eventnugget")
     logger.handlers, logger.propagate = [_Messages()], False
     logger.setLevel(logging.INFO)
     # An exception, unlike the default action, lets unfinished outputs be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        try:
+            app()
+        finally:
+            _flush(sys.stdout)
     except EventNuggetError as error:
         _fail(str(error))
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        sys.exit(1)
     except OSError as error:
+        if error.errno == errno.EBADF:
+            _fail("standard input or output is closed; open it, or name a file")
         remedy = "free some space and run it again" if error.errno == errno.ENOSPC else "check the path"
         _fail(f"{error.filename or 'the output'}: {error.strerror or error}; {remedy}")
 
 
+def _prepare_streams() -> None:
+    """Let every command print and read without asking whether it can."""
+    # A closed input or output gets a stand-in that is open the wrong way round, so using it is an ordinary OSError.
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_WRONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # for a character that its encoding lacks
+
+
+def _flush(stream: TextIO) -> None:
+    """Flush a stream now. If that fails, drop its text, or Python would complain about it again on exit."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise
+
+
+def _say(message: str) -> None:
+    with suppress(OSError):  # a job goes on when nobody reads its messages
+        try:
+            print(one_line(message), file=sys.stderr)
+        finally:
+            _flush(sys.stderr)
+
+
 def _fail(message: str) -> NoReturn:
-    print(f"error: {one_line(message)}", file=sys.stderr)
+    _say(f"error: {message}")
     sys.exit(1)

@@ -1,3 +1,5 @@
+"""The `detect` command."""
+
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -6,16 +8,32 @@ from typing import Annotated, Literal
 from rich.console import Console
 from typer import Option
 
-from eventnugget.cli.options import InputPaths, Model, OutputFormat, SkipBad, comma_separated, with_input_options
+from eventnugget.cli.options import (
+    DateField,
+    InputPaths,
+    Model,
+    OutputFormat,
+    RealisValues,
+    RowUnit,
+    SkipBad,
+    Types,
+    with_input_options,
+)
+from eventnugget.detectors.loading import locate
 from eventnugget.display.terminal import show
 from eventnugget.formats.reading import ReadOptions
+from eventnugget.formats.type_lists import expand_type_files, split_type_filter
+from eventnugget.pipeline.detector import load
+from eventnugget.pipeline.options import Options
+from eventnugget.system.streams import STANDARD_OUTPUT
+from eventnugget.workflows.detect import Job, choose_workers
 from eventnugget.workflows.read import Inputs
-from eventnugget.workflows.write import STANDARD_OUTPUT
+from eventnugget.workflows.write import refuse_overwriting
 
 
 @with_input_options
 def detect(
-    options: ReadOptions,
+    read_options: ReadOptions,
     paths: InputPaths,
     model: Model = None,
     output: Annotated[
@@ -23,33 +41,45 @@ def detect(
         Option("--output", "-o", metavar="OUT", help="Default: highlighted text on a terminal, else JSON Lines."),
     ] = None,
     to: OutputFormat = None,
-    types: Annotated[list[str] | None, Option(metavar="TYPE,...", help="Keep only these types.")] = None,
-    realis: Annotated[list[str] | None, Option(metavar="REALIS,...", help="Keep only these realis values.")] = None,
+    per: RowUnit = "mention",
+    date_field: DateField = None,
+    types: Types = None,
+    realis: RealisValues = None,
     threshold: Annotated[float | None, Option(metavar="0..1", help="The least score. Default: the model's.")] = None,
+    triggers_only: Annotated[
+        bool, Option("--triggers-only", help="Leave out arguments and coreference, which is faster.")
+    ] = False,
     any_language: Annotated[bool, Option("--any-language", help="Go on if most of the input is foreign.")] = False,
     workers: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one a core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    device: Annotated[Literal["cpu", "cuda"], Option(help="Where the model runs.")] = "cpu",
+    device: Annotated[Literal["cpu", "cuda"], Option(help="Models run on the CPU, so cuda is refused.")] = "cpu",
     skip_bad: SkipBad = False,
 ) -> None:
-    """Find the events in texts. With -o, a stopped job goes on when the same command is run again."""
-    from eventnugget.workflows.detect import Job
+    """Find the events in texts.
 
-    job = Job(
-        Inputs(paths, replace(options, labels=False)),
-        model=model,
-        types=comma_separated(types),
-        realis=comma_separated(realis),
-        threshold=threshold,
-        workers=workers,
-        scheduler=scheduler,
-        device=device,
-        skip_bad=skip_bad,
-        any_language=any_language,
-    )
+    \b
+    Example:
+      eventnugget detect export.csv --per event --date-field published -o incidents.csv
+
+    With -o, a stopped job goes on when the same command is run again.
+    """
+    inputs, folder = Inputs(paths, replace(read_options, labels=False)), locate(model)
     target = output or STANDARD_OUTPUT
+    refuse_overwriting(target, [*inputs.locations, folder, *split_type_filter(types or ())[1]])
+    opened = load(folder, device=device).model
+    options = Options.parse(
+        opened.manifest,
+        types=expand_type_files(types) if types else None,
+        realis=realis or None,
+        threshold=threshold,
+        triggers_only=triggers_only,
+        per=per,
+    )
+    pool = choose_workers(opened, folder, threads=workers, scheduler=scheduler)
+    job = Job(inputs, opened, options, pool, skip_bad=skip_bad, any_language=any_language)
     on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
-    if on_screen and output is None and to is None:
+    if on_screen and output is None and to is None and per == "mention":
         show(job.results(), Console())
+        job.log_types()
     else:
-        job.write(target, format=to, show_progress=not on_screen)
+        job.write(target, format=to, date_field=date_field, show_progress=not on_screen)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.registry import READABLE
+from eventnugget.formats.writing import Per
 from eventnugget.workflows.write import WRITABLE
 
 InputPaths = Annotated[
@@ -23,6 +24,15 @@ Model = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Go on past bad records and nuggets, and list them.")]
+Types = Annotated[
+    list[str] | None,
+    Option(metavar="TYPE,...", help="Keep only these: types, families such as Conflict, tac2016, or a file of names."),
+]
+RealisValues = Annotated[list[str] | None, Option(metavar="REALIS,...", help="Keep only Actual, Generic or Other.")]
+RowUnit = Annotated[Per, Option(help="What a row of a table stands for: one mention, or one happening.")]
+DateField = Annotated[
+    str | None, Option(metavar="NAME", help="The field with a document's date, from which event_date is worked out.")
+]
 
 
 def _read_options(
@@ -46,7 +56,7 @@ def _read_options(
         ids=ids,
         sources=sources,
         tokens=tokens,
-        markup=markup or skip_quotes,
+        markup=markup,
         skip_quotes=skip_quotes,
         id_field=id_field,
         text_fields=tuple(text_field or ()),

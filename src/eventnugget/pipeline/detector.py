@@ -1,90 +1,88 @@
-"""What every architecture looks like from outside."""
+"""The pipeline as a Python program sees it."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
 
 from eventnugget.detectors.loading import locate, open_model
 from eventnugget.detectors.model import Model
-from eventnugget.document import Document, Nugget
+from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.ontology import label_key
-from eventnugget.pipeline import sharding
-from eventnugget.pipeline.sharding import Found, Shard, Threads
-from eventnugget.text.language import identify
-from eventnugget.text.markup import readable_text
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which nuggets the user wants. None is all."""
-
-    types: tuple[str, ...] | None
-    realis: tuple[str, ...] | None
-    threshold: float
-
-    def keeps(self, nugget: Nugget) -> bool:
-        return (self.types is None or nugget.type in self.types) and (
-            self.realis is None or nugget.realis in self.realis
-        )
+from eventnugget.formats.tables.frames import frame_documents, is_frame
+from eventnugget.formats.type_lists import TypeFilter, expand_type_files
+from eventnugget.formats.writing import Per
+from eventnugget.pipeline.inputs import Item, as_documents
+from eventnugget.pipeline.options import Names, Options
+from eventnugget.pipeline.run import run
+from eventnugget.pipeline.workers import Threads
 
 
 class Detector:
-    """Finds nuggets in documents. One instance may be used from many threads."""
+    """Finds the events in documents. One instance may be used from many threads."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.manifest = model, model.manifest
 
-    def readable(self, document: Document) -> str:
-        return readable_text(document, placeholders=self.model.reads_placeholders)
-
     def __call__(
         self,
-        document: str | Document,
+        document: Item,
         *,
-        types: Iterable[str] | None = None,
-        realis: Iterable[str] | None = None,
+        markup: bool = False,
+        skip_quotes: bool = False,
+        types: TypeFilter | None = None,
+        realis: Names | None = None,
         threshold: float | None = None,
+        triggers_only: bool = False,
+        per: Per = "mention",
     ) -> Document:
-        (result,) = self.pipe([document], types=types, realis=realis, threshold=threshold)
+        """Return one document with its nuggets. The options are those of `pipe`."""
+        (result,) = self.pipe(
+            [document],
+            markup=markup,
+            skip_quotes=skip_quotes,
+            types=types,
+            realis=realis,
+            threshold=threshold,
+            triggers_only=triggers_only,
+            per=per,
+        )
         return result
 
     def pipe(
         self,
-        documents: Iterable[str | Document],
+        documents: Iterable[Item],
         *,
-        types: Iterable[str] | None = None,
-        realis: Iterable[str] | None = None,
+        text: str | Iterable[str] | None = None,
+        id_field: str | None = None,
+        markup: bool = False,
+        skip_quotes: bool = False,
+        types: TypeFilter | None = None,
+        realis: Names | None = None,
         threshold: float | None = None,
+        triggers_only: bool = False,
+        per: Per = "mention",
         workers: int | None = None,
     ) -> Iterator[Document]:
-        """Lazily yield each document with its nuggets, in order. Plain strings get the ids "1", "2", ..."""
-        if isinstance(documents, str) or hasattr(documents, "columns"):
-            raise TypeError("pipe takes many texts: call the detector itself for one, or pass a table's text column")
-        selection = self.select(types=types, realis=realis, threshold=threshold)
-        threads = Threads(partial(self.find_all, selection), workers)
-        marked = (self.with_language(_as_document(item, number)) for number, item in enumerate(documents, 1))
-        return sharding.detect(marked, self.readable, partial(sharding.in_order, threads))
+        """Lazily yield each document with its nuggets, in order.
 
-    def select(
-        self, *, types: Iterable[str] | None, realis: Iterable[str] | None, threshold: float | None
-    ) -> Selection:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"the threshold is {threshold}; give a number from 0 to 1")
-        return Selection(
-            _known_labels("type", types, self.manifest.types),
-            _known_labels("realis", realis, self.manifest.realis),
-            self.manifest.threshold if threshold is None else threshold,
+        `documents` holds strings, dicts or Documents, or is a pandas or Polars DataFrame. `text` names the field or
+        column with the text. With `per="event"`, a filter keeps or drops all the mentions of a happening together.
+        The other options are those of the command line.
+        """
+        if isinstance(documents, str | dict):
+            raise TypeError("pipe takes many documents; for one, call the detector itself")
+        if hasattr(documents, "columns") and not is_frame(documents):  # it would yield the names of its columns
+            raise TypeError("pipe takes the DataFrames of pandas and Polars; of another table, pass the text column")
+        options = Options.parse(
+            self.manifest,
+            types=None if types is None else expand_type_files(types),
+            realis=realis,
+            threshold=threshold,
+            triggers_only=triggers_only,
+            per=per,
         )
-
-    def find_all(self, selection: Selection, shard: Shard) -> Found:
-        return [list(filter(selection.keeps, found.nuggets)) for found in self.model.find(shard, selection.threshold)]
-
-    def with_language(self, document: Document) -> Document:
-        """The document, marked if it is clearly not in the language that the model was trained on."""
-        language = identify(readable_text(document)) if self.manifest.language else None
-        return replace(document, foreign_language=None if language == self.manifest.language else language)
+        parse = frame_documents if is_frame(documents) else as_documents
+        parsed = parse(documents, text=text, id_field=id_field, markup=markup, skip_quotes=skip_quotes)
+        return run(self.model, options, parsed, workers=Threads(self.model, workers))
 
 
 def load(model: str | os.PathLike[str] | None = None, *, device: str = "cpu") -> Detector:
@@ -95,22 +93,5 @@ def load(model: str | os.PathLike[str] | None = None, *, device: str = "cpu") ->
 
 
 def run_model(model: Model, documents: Sequence[Document], threshold: float) -> list[Document]:
-    """For training, which judges a model by the results that users will get from it."""
+    """Run a model that is being trained, so that it is judged by the results that users will get from it."""
     return list(Detector(model).pipe(documents, threshold=threshold))
-
-
-def _as_document(item: str | Document, number: int) -> Document:
-    if not isinstance(item, str | Document):
-        raise TypeError(f"item {number} is a {type(item).__name__}; give strings or Documents")
-    return item if isinstance(item, Document) else Document(str(number), item)
-
-
-def _known_labels(kind: str, wanted: Iterable[str] | None, known: Sequence[str]) -> tuple[str, ...] | None:
-    if wanted is None:
-        return None
-    keys = {label_key(name): name for name in ([wanted] if isinstance(wanted, str) else wanted)}
-    known_keys = set(map(label_key, known))
-    if lacking := [name for key, name in keys.items() if key not in known_keys]:
-        choices = f"choose from {', '.join(known)}" if known else "it was trained without any"
-        raise InputError(f"the model has no {kind} {', '.join(map(repr, lacking))}; {choices}")
-    return tuple(name for name in known if label_key(name) in keys)

@@ -1,31 +1,60 @@
-"""From any format to any other."""
+"""One run of `convert`: from any format to any other, with filters for stored results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from eventnugget.document import Realis
 from eventnugget.errors import InputError
 from eventnugget.formats.corpora import tbf
 from eventnugget.formats.corpora.tbf_file import TbfFile
 from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
-from eventnugget.workflows.read import Inputs
+from eventnugget.formats.writing import Per
+from eventnugget.ontology import TAC_TYPES
+from eventnugget.pipeline.options import Filter, Names
+from eventnugget.workflows.read import Inputs, documents_of
 from eventnugget.workflows.write import output_format, write, write_text
 
 
-def convert(inputs: Inputs, output: Path, *, format: str | None = None, skip_bad: bool = False) -> None:
-    """With token tables, TBF is written in token ids, unless it was read in them."""
-    report = Report(skip_bad)
-    formats = {output_format(output, format).name, *(file.format for file in inputs.files)}
-    if formats == {"tbf"} and inputs.options.tokens:
-        tables = TokenTables(inputs.options.tokens, inputs.options.encoding)
+def convert(
+    inputs: Inputs,
+    output: Path,
+    *,
+    format: str | None = None,
+    types: Names | None = None,
+    realis: Names | None = None,
+    threshold: float | None = None,
+    per: Per = "mention",
+    date_field: str | None = None,
+    skip_bad: bool = False,
+) -> None:
+    """Write the inputs in another format, with the nuggets that pass the same filters as in `detect`."""
+    report, tokens = Report(skip_bad), inputs.options.tokens
+    formats = {output_format(output, format, per=per).name, *(file.format for file in inputs.files)}
+    known_types = () if types is None else _known_types(inputs)
+    wanted = Filter.parse(known_types, list(Realis), types=types, realis=realis, threshold=threshold, per=per)
+    if formats == {"tbf"} and tokens and wanted.keeps_all:
+        tables = TokenTables(tokens, inputs.options.encoding)
         write_text(_in_other_units(inputs.reading(report), tables), output)
     else:
-        write(inputs.documents(report), output, format=format, tokens=inputs.options.tokens)
+        documents = (
+            replace(document, nuggets=tuple(wanted(document.nuggets))) if document.nuggets else document
+            for document in inputs.documents(report)
+        )
+        write(documents, output, format=format, tokens=tokens, per=per, date_field=date_field)
     report.log()
 
 
+def _known_types(inputs: Inputs) -> list[str]:
+    """List the types that a filter may name. With no model to ask, they are TAC's and those in the input."""
+    documents = documents_of(inputs.reading(Report(skip_bad=True)))
+    return sorted({*TAC_TYPES, *(nugget.type for document in documents for nugget in document.nuggets or ())})
+
+
 def _in_other_units(reading: Reading, tables: TokenTables) -> Iterator[str]:
+    """Rewrite TBF from characters to token ids, or the other way round."""
     files = [TbfFile(file, tables) for file in reading.files]
     if len({parsed.in_tokens for parsed in files}) > 1:
         raise InputError("some inputs count tokens and others characters; convert each kind by itself")

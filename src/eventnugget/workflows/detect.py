@@ -2,86 +2,104 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from eventnugget.detectors.loading import locate
+from eventnugget.detectors.model import Model
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
 from eventnugget.formats.report import Report
-from eventnugget.pipeline import sharding
-from eventnugget.pipeline.detector import load
 from eventnugget.pipeline.journal import Journal
-from eventnugget.pipeline.languages import LanguageCount
-from eventnugget.pipeline.sharding import Run, Threads, Workers
-from eventnugget.system import atomic
+from eventnugget.pipeline.language import LanguageCount, LanguageGuard
+from eventnugget.pipeline.options import Options
+from eventnugget.pipeline.run import run
+from eventnugget.pipeline.workers import Threads, Workers
 from eventnugget.system.progress import progress
+from eventnugget.system.streams import is_stream
+from eventnugget.text.view import view_of
 from eventnugget.workflows.read import Inputs, documents_of
-from eventnugget.workflows.write import STANDARD_OUTPUT, output_format, refuse_overwriting, write_as
+from eventnugget.workflows.write import output_format, write_as
 
 log = logging.getLogger(__name__)
 
 
+def choose_workers(model: Model, folder: Path, *, threads: int | None, scheduler: str | None) -> Workers:
+    """Threads on this machine, or the Dask cluster at the address `scheduler`."""
+    if not scheduler:
+        return Threads(model, threads)
+    if threads is not None:
+        raise InputError("--workers is for this machine; with --scheduler, start that many Dask workers")
+    with needs_extra("cluster"):
+        from eventnugget.pipeline.cluster import Cluster
+    return Cluster(scheduler, folder)
+
+
 class Job:
+    """The pipeline over files, with a guard against foreign input and an account of the work at the end."""
+
     def __init__(
         self,
         inputs: Inputs,
+        model: Model,
+        options: Options,
+        workers: Workers,
         *,
-        model: str | Path | None = None,
-        types: Iterable[str] | None = None,
-        realis: Iterable[str] | None = None,
-        threshold: float | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        device: str = "cpu",
         skip_bad: bool = False,
         any_language: bool = False,
     ) -> None:
-        self._inputs, self._device = inputs, device
+        self._inputs, self._model, self._options, self._workers = inputs, model, options, workers
         self._skip_bad, self._any_language = skip_bad, any_language
-        self._totals: Counter[str] = Counter()
-        self._model = locate(model)
-        self._detector = load(self._model, device="cpu" if scheduler else device)
-        self._selection = self._detector.select(types=types, realis=realis, threshold=threshold)
-        self._workers: Workers = Threads(partial(self._detector.find_all, self._selection), workers)
-        if scheduler:
-            if workers:
-                raise InputError("--workers is for this machine; with --scheduler, start that many Dask workers")
-            with needs_extra("cluster"):
-                from eventnugget.pipeline.cluster import Cluster
-            self._workers = Cluster(scheduler, self._model, self._selection, device)
+        self._documents = 0
+        self._types: Counter[str] = Counter()
 
-    def write(self, output: Path, *, format: str | None = None, show_progress: bool = False) -> None:
+    def write(
+        self, output: Path, *, format: str | None = None, date_field: str | None = None, show_progress: bool = False
+    ) -> None:
         """Write the results. For a file or folder, a run that is stopped goes on when it is repeated."""
-        refuse_overwriting(output, [*self._inputs.locations, self._model])
-        write = partial(write_as, output_format(output, format), target=output, tokens=self._inputs.options.tokens)
-        if output == STANDARD_OUTPUT or atomic.is_stream(output):
+        per, tokens = self._options.filter.per, self._inputs.options.tokens
+        chosen = output_format(output, format, per=per)
+        if per == "event" and self._options.search.triggers_only:
+            log.warning("With --triggers-only no mentions are linked, so each has a row of its own")
+        write = partial(write_as, chosen, target=output, tokens=tokens, per=per, date_field=date_field)
+        if is_stream(output):
             write(self.results(show_progress=show_progress))
             return
-        with Journal.beside(output.resolve(), self._detector.manifest, self._selection, self._device) as journal:
+        with Journal.beside(output.resolve(), self._model.manifest, self._options) as journal:
             write(self.results(journal, show_progress=show_progress), scratch=journal.scratch)
-        log.info("Wrote %s. Documents: %d, nuggets: %d", output, self._totals["documents"], self._totals["nuggets"])
+        log.info("Wrote %s. Documents: %d, nuggets: %d", output, self._documents, self._types.total())
+        self.log_types()
 
     def results(self, journal: Journal | None = None, *, show_progress: bool = False) -> Iterator[Document]:
-        reading, languages = self._inputs.reading(Report(self._skip_bad)), LanguageCount(self._detector)
-        documents = documents_of(reading)
-        self._totals.clear()
-        if self._any_language:
-            documents = map(languages.mark, documents)
-        else:
-            # A bad record further on is the job's to report, when it gets there.
-            documents = languages.guard(documents, lambda: documents_of(self._inputs.reading(Report(skip_bad=True))))
-        run: Run = partial(sharding.in_order, self._workers)
-        if journal:
-            run = partial(journal.run, run)
+        """Yield the documents with their nuggets, and then log what was skipped, repaired or foreign."""
+        reading, language = self._inputs.reading(Report(self._skip_bad)), self._model.manifest.language
+        languages = LanguageCount(language) if self._any_language else LanguageGuard(language, self._all_texts())
         with progress("Detecting", show=show_progress) as update:
-            # Estimated from the bytes read, because counting the input first could take long.
-            found = sharding.detect(documents, self._detector.readable, run, lambda s: update(s * reading.share_read))
-            for document in found:
-                self._totals.update(documents=1, nuggets=len(document.nuggets or ()))
+            for document in run(
+                self._model,
+                self._options,
+                documents_of(reading),
+                workers=self._workers,
+                journal=journal,
+                language_step=languages,
+                # This is estimated from the bytes read, because counting the input first could take long.
+                on_progress=lambda share: update(share * reading.share_read),
+            ):
+                self._documents += 1
+                for nugget in document.nuggets or ():
+                    self._types[nugget.type] += 1
                 yield document
         reading.check_split_was_found()
         reading.report.log()
         if languages.foreign:
             log.warning("%s; they are marked foreign_language", languages)
+
+    def log_types(self) -> None:
+        """Say how many nuggets of each type the job has found, the commonest first."""
+        if self._types:
+            log.info("By type: %s", ", ".join(f"{name} {count}" for name, count in self._types.most_common()))
+
+    def _all_texts(self) -> Iterator[str]:
+        # A bad record further on is the job's to report, when it gets there.
+        for document in documents_of(self._inputs.reading(Report(skip_bad=True))):
+            yield view_of(document).text

@@ -1,0 +1,38 @@
+"""The portions in which work is handed out and recorded.
+
+A shard is a list of passages. It may hold many short documents or part of a long one, so every core
+stays busy and little is lost on a stop, whatever the input looks like.
+"""
+
+import json
+from base64 import b64decode, b64encode
+
+from eventnugget.detectors.model import Findings, Model
+from eventnugget.formats.codec import dumps, nugget_from_record, nugget_record
+from eventnugget.pipeline.options import Search
+
+Shard = list[str]
+Found = list[Findings]
+"""What the model found in each passage of a shard."""
+
+# Journals are matched shard by shard, so changing these makes unfinished jobs start again.
+SHARD_CHARACTERS = 4000
+SHARD_PASSAGES = 100
+
+
+def find(model: Model, search: Search, shard: Shard) -> Found:
+    return model.find(shard, search.threshold, triggers_only=search.triggers_only)
+
+
+def encode(found: Found) -> bytes:
+    """A shard's results as one line of JSON, for the journal and for the way back from a cluster."""
+    rows = [[list(map(nugget_record, nuggets)), b64encode(evidence).decode()] for nuggets, evidence in found]
+    return dumps(rows).encode()
+
+
+def decode(encoded: bytes, shard: Shard) -> Found:
+    """The results that `encode` was given for this shard."""
+    return [
+        Findings([nugget_from_record(record, passage) for record in records], b64decode(evidence))
+        for (records, evidence), passage in zip(json.loads(encoded), shard, strict=True)
+    ]

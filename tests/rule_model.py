@@ -1,0 +1,65 @@
+"""A model made of rules, which fills in every field of a nugget and needs no training."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from eventnugget import Argument, Nugget, Realis, Referent
+from eventnugget.detectors.architectures import Architecture
+from eventnugget.detectors.model import Findings, Model
+
+STORED = Path(__file__).parent / "stored"
+SMALL_MODEL = STORED / "1" / "model"
+"""A real model that opens at once. Its threshold is 0.45."""
+
+_TRIGGERS = {
+    "killed": [("Conflict.Attack", Realis.ACTUAL, 0.7), ("Life.Die", Realis.ACTUAL, 0.9)],
+    "died": [("Life.Die", Realis.ACTUAL, 0.6)],
+    "marry": [("Life.Marry", Realis.OTHER, 0.5)],
+    "married": [("Life.Marry", Realis.ACTUAL, 0.8)],
+    "vote": [("Personnel.Elect", Realis.GENERIC, 0.2)],
+}
+_CLAUSE = re.compile(rf"(\w+)\s+(?:will )?({'|'.join(_TRIGGERS)})\b")
+
+
+class RuleModel(Model):
+    """The word before a trigger is its argument, and a document's mentions of one type are one happening."""
+
+    def find(self, passages, threshold, *, triggers_only=False):
+        found = []
+        for passage in passages:
+            nuggets = []
+            for match in _CLAUSE.finditer(passage):
+                arguments = None if triggers_only else (Argument("Person", *match.span(1), match[1], 0.75),)
+                nuggets += [
+                    Nugget(*match.span(2), match[2], name, realis, score, realis_score=0.85, arguments=arguments)
+                    for name, realis, score in _TRIGGERS[match[2]]
+                    if score >= threshold
+                ]
+            found.append(Findings(nuggets, bytes(255 - self.manifest.types.index(n.type) for n in nuggets)))
+        return found
+
+    def link(self, text, nuggets, evidence):
+        first, numbers, linked = nuggets[0].arguments[0], {}, []
+        for nugget, kind in zip(nuggets, evidence, strict=True):
+            (who,) = nugget.arguments
+            assert (text[nugget.start : nugget.end], text[who.start : who.end]) == (nugget.text, who.text)
+            if who.text == "She":
+                who = replace(who, refers_to=Referent(first.start, first.end, first.text))
+            linked.append(replace(nugget, event=f"e{numbers.setdefault(kind, len(numbers) + 1)}", arguments=(who,)))
+        return linked
+
+
+def use_rules(monkeypatch):
+    """Make every model in this process a RuleModel, and return a folder to name."""
+    monkeypatch.setattr(Architecture, "open", lambda self, manifest, files: RuleModel(manifest))
+    return SMALL_MODEL
+
+
+def watch_passages(monkeypatch, model_class):
+    """Return a list that collects the passages which models of this class read."""
+    seen, find = [], model_class.find
+    monkeypatch.setattr(
+        model_class, "find", lambda self, texts, *a, **k: seen.extend(texts) or find(self, texts, *a, **k)
+    )
+    return seen

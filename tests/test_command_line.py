@@ -1,0 +1,79 @@
+"""What every command does alike: help, standard streams, and leaving the home folder alone."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from processes import empty_home
+from rule_model import SMALL_MODEL
+
+from eventnugget.cli import app
+
+COMMANDS = typer.main.get_command(app).commands
+DETECT = f"detect gold.jsonl -m {shlex.quote(str(SMALL_MODEL))}"
+
+
+@pytest.fixture
+def shell(run):
+    """Runs the command line in a process of its own, with a shell's redirections."""
+    nugget = {"start": 0, "end": 2, "type": "婚礼"}
+    Path("gold.jsonl").write_text(json.dumps({"id": "a", "text": "结婚 in the spring.", "nuggets": [nugget]}))
+    Path("none.jsonl").write_text(json.dumps({"id": "a", "text": "结婚 in the spring.", "nuggets": []}))
+
+    def shell(arguments, stdout=subprocess.PIPE, env=None):
+        line = f"{shlex.quote(sys.executable)} -m eventnugget {arguments}"
+        return subprocess.run(line, shell=True, stdout=stdout, stderr=subprocess.PIPE, env=env, text=True)
+
+    return shell
+
+
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"train"}))
+def test_help_opens_with_an_example_whose_options_exist(run, name):
+    opening = run(name, "--help").out.partition("Options:")[0]
+    example = re.search(rf"^ +eventnugget {name}\b.*", opening, re.MULTILINE)[0]
+    assert set(re.findall(r" (-[\w-]+)", example)) <= {flag for each in COMMANDS[name].params for flag in each.opts}
+
+
+def test_a_misspelt_option_suggests_the_nearest(run):
+    result = run("detect", "a.txt", "--treshold", 1)
+    assert result.code == 2 and "--threshold" in result.err
+
+
+@pytest.mark.parametrize("arguments", ["score gold.jsonl none.jsonl --errors", "check gold.jsonl"])
+def test_a_narrow_encoding_gets_escapes(shell, arguments):
+    result = shell(arguments, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert result.returncode == 0 and "\\u5a5a" in result.stdout
+
+
+@pytest.mark.parametrize("arguments", [f"{DETECT} >&-", "check gold.jsonl >&-", "convert - -o out.jsonl <&-"])
+def test_a_closed_stream_that_is_needed_gives_one_line(shell, arguments):
+    result = shell(arguments)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and line.startswith("error: ") and "standard input" in line
+
+
+def test_a_job_with_an_output_needs_no_standard_stream(shell):
+    assert shell(f"{DETECT} -o out.jsonl <&- >&- 2>&-").returncode == 0
+    assert json.loads(Path("out.jsonl").read_bytes())["id"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"), [(DETECT, 1), ("check gold.jsonl", 1), ("--help", 1), (f"{DETECT} -o out.jsonl 2>&1", 0)]
+)
+def test_a_pipe_that_nobody_reads_gives_no_message(shell, arguments, code):
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = shell(arguments, stdout=writing)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (code, "")
+
+
+def test_detect_leaves_the_home_folder_empty(shell, tmp_path):
+    with empty_home(tmp_path) as environment:
+        assert shell(f"{DETECT} -o out.parquet", env=environment).returncode == 0
