@@ -4,6 +4,7 @@ from pathlib import Path
 
 from eventnugget.errors import InputError
 from eventnugget.formats import corpora, documents, tables
+from eventnugget.formats.documents.feed import is_feed
 from eventnugget.formats.documents.text import beginning
 from eventnugget.formats.format import Format
 from eventnugget.formats.input_file import InputFile
@@ -25,5 +26,6 @@ def by_extension(path: Path, among: dict[str, Format]) -> Format | None:
 
 
 def by_content(path: Path) -> Format | None:
-    """Recognise the formats that a name does not give away: Hive's Parquet files have no extension."""
-    return READABLE["parquet"] if beginning(InputFile(path)).startswith("PAR1\x15") else None
+    """Recognise what a name does not give away: Hive's Parquet files have no extension, and feeds have XML's."""
+    head = beginning(InputFile(path))
+    return READABLE["parquet"] if head.startswith("PAR1\x15") else READABLE["feed"] if is_feed(head) else None

@@ -1,0 +1,100 @@
+"""Finding the article in a web page, with its title, date and address.
+
+What is plainly boilerplate is removed first. If there was any, trafilatura then finds where the article lies in the rest.
+Left to itself, it takes the menus for the article when that is short, and it trims pages that are all content.
+"""
+
+import warnings
+from collections.abc import Iterator
+from copy import deepcopy
+
+import regex
+from lxml.html import HtmlElement
+
+from eventnugget.document import Document
+from eventnugget.errors import InputError
+from eventnugget.formats.documents.boilerplate import drop_boilerplate, has_only_headings
+from eventnugget.formats.documents.html_tree import BLOCKS, drop_unseen, names_of, parse, shown_text
+from eventnugget.formats.documents.stated_dates import stated_date
+
+with warnings.catch_warnings(action="ignore"):  # its downloader, which is never used, warns that it lacks SOCKS
+    import trafilatura
+    from trafilatura.settings import Document as Extraction
+
+_DATE_NAME = regex.compile(r"(?i)(?:^|[\s_-])(?:date|pubdate|dateline|byline|published|posted|timestamp)(?:$|[\s_-])")
+_PUBLISHED = regex.compile(
+    r"(?i)(?:\w+[:.])*(?:date|issued|pub(?:lish(?:ed)?|lication)?[_-]?(?:date|time|at)|date[_.-]?published"
+    r"|citation_(?:publication_)?date|parsely-pub-date|originalpublicationdate)"
+)
+_PUBLISHED_IN_JSON = regex.compile(r'"datePublished"\s*:\s*"([^"]{1,60})"')
+_SAVED_FROM = regex.compile(r"<!-- saved from url=\(\d+\)(https?://\S+)")
+_ENOUGH_TO_MATCH = 40
+
+
+def article_of(source: Document) -> Document:
+    """Turn the source of a page into a document of plain text that holds its headline and article."""
+    page = parse(source.text, source.where)
+    metadata = trafilatura.extract_metadata(page, extensive=False)
+    # The library's date may be any that the page mentions, so it is not used.
+    date = next(filter(None, map(stated_date, _declared_dates(page))), None)
+    drop_unseen(page)
+    had_boilerplate = drop_boilerplate(page)
+    date = date or next(filter(None, map(stated_date, _bylines(page))), None)
+    headline = next(filter(None, map(shown_text, page.xpath("//article//h1 | //main//h1"))), None)
+
+    text = _main_text(page) if had_boilerplate else shown_text(page)
+    title = " ".join((headline or metadata.title or "").split())
+    if not _letters(text) or (had_boilerplate and has_only_headings(page)):
+        raise InputError(
+            f"{source.where}: the page has no running text; if a script loads it, save the page from a browser, "
+            "and to read its menus and links, give --markup"
+        )
+    shows_own_headline = not had_boilerplate and page.find(".//h1") is not None
+    if not shows_own_headline and _letters(title) not in _letters(text):
+        text = f"{title}\n\n{text}"
+    url = metadata.url or ((saved := _SAVED_FROM.search(source.text, endpos=4096)) and saved[1])
+    fields = {"title": title, "date": date, "url": url}
+    return Document(source.id, text, extra={k: v for k, v in fields.items() if v}, origin=source.origin)
+
+
+def _main_text(page: HtmlElement) -> str:
+    """Return the page's paragraphs from the first to the last that trafilatura chooses.
+
+    Its own text is not used, because that lacks some of the lists, subheadings and short paragraphs in between.
+    """
+    found = trafilatura.bare_extraction(deepcopy(page), include_comments=False)
+    chosen = list(map(_letters, shown_text(found.body).split("\n\n"))) if isinstance(found, Extraction) else []
+    openings, all_chosen = {letters[:_ENOUGH_TO_MATCH] for letters in chosen}, "".join(chosen)
+
+    def is_chosen(paragraph: str) -> bool:
+        letters = _letters(paragraph)
+        opening, ending = letters[:_ENOUGH_TO_MATCH], letters[-_ENOUGH_TO_MATCH:]
+        # The library may run the paragraphs of a short article together.
+        return bool(letters) and (opening in openings or all_chosen.startswith(opening) or all_chosen.endswith(ending))
+
+    paragraphs = shown_text(page).split("\n\n")
+    numbers = [number for number, paragraph in enumerate(paragraphs) if is_chosen(paragraph)]
+    return "\n\n".join(paragraphs[numbers[0] : numbers[-1] + 1] if numbers else paragraphs)
+
+
+def _declared_dates(page: HtmlElement) -> Iterator[str]:
+    for meta in page.iter("meta"):
+        if _PUBLISHED.fullmatch(meta.get("property") or meta.get("name") or meta.get("itemprop") or ""):
+            yield meta.get("content", "")
+    for data in page.xpath("//script[@type='application/ld+json']/text()"):
+        yield from _PUBLISHED_IN_JSON.findall(data)
+
+
+def _bylines(page: HtmlElement) -> Iterator[str]:
+    """Find what is marked as a date on a line of its own. A date within a sentence is that of some event."""
+    for element in page.xpath("//time | //*[@class or @id or @itemprop='datePublished']"):
+        is_declared = element.get("itemprop") == "datePublished" or "pubdate" in element.attrib
+        if is_declared or element.tag == "time" or _DATE_NAME.search(names_of(element)):
+            block = element if element.tag in BLOCKS else element.getparent()
+            line = element.text_content() if block is None or block.xpath("p | h1 | div") else block.text_content()
+            if is_declared or (len(line.split()) < 20 and not line.rstrip().endswith(".")):
+                yield element.get("datetime") or element.get("content") or element.text_content()
+
+
+def _letters(text: str) -> str:
+    return regex.sub(r"\W+", "", text).casefold()

@@ -1,0 +1,105 @@
+"""Removing from a web page what is plainly no part of its article: menus, side boxes, teasers and lists of links."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import regex
+from lxml.html import HtmlElement
+
+from eventnugget.formats.documents.html_tree import BLOCKS, names_of
+
+_AROUND_THE_ARTICLE = (
+    "//nav | //aside | //menu | //dialog | //footer[not(ancestor::blockquote)]"
+    " | //header[not(ancestor::article or ancestor::main or ancestor::section)]"
+    " | //*[@role='navigation' or @role='complementary' or @role='banner' or @role='contentinfo' or @role='dialog']"
+)
+_BOILERPLATE_NAME = regex.compile(
+    r"(?i)(?<![^\s_-])(?:nav|navbar|navigation|menu|masthead|breadcrumbs?|side-?bar|footer|related|recommended"
+    r"|most[_-]?(?:read|popular|viewed)|popular|trending|ticker|teasers?|promo|ads?|advert|advertisement|newsletter"
+    r"|cookies?|consent|share|sharing|comments?)(?![^\s_-])"
+)
+_BOX_HEADING = regex.compile(
+    r"(?i)\s*(?:most (?:read|popular|viewed)|(?:related|more|top) (?:stories|articles|news)|trending(?: now)?"
+    r"|you (?:may|might) also like|lo más (?:leído|visto)|noticias relacionadas)\W*"
+)
+_IN_HEADING = "ancestor::h2 or ancestor::h3 or ancestor::h4"
+_LONGEST_LABEL = 30
+_LONGEST_TEASER = 500
+
+
+def drop_boilerplate(page: HtmlElement) -> bool:
+    """Remove the boilerplate, and say whether the page had any. Text outside a marked article also counts as that."""
+    articles = page.xpath("(//article | //main)[not(ancestor::article or ancestor::main)]")
+    found = 0 < sum(map(_length, articles)) < _length(page)
+    for find in (_teasers, _link_blocks, _marked_blocks, _named_blocks):
+        for element in list(find(page)):
+            element.clear(keep_tail=True)  # an empty block still parts the text around it
+            found = True
+    return found
+
+
+def has_only_headings(page: HtmlElement) -> bool:
+    return not _length(page, f"[not(ancestor::h1 or {_IN_HEADING})]")
+
+
+def _teasers(page: HtmlElement) -> Iterator[HtmlElement]:
+    """Find boxes such as "Most read", and rows of short blocks that each have a link elsewhere as their heading."""
+    holds_headline = _with_ancestors(page.xpath("//h1"))
+    cards = {}
+    for heading in page.iter("h2", "h3", "h4"):
+        if (box := heading.getparent()) in holds_headline or box.tag == "body":
+            continue
+        if heading.getprevious() is None and _BOX_HEADING.fullmatch(heading.text_content()):
+            yield box
+        elif heading.xpath("(a | parent::a)[@href and not(contains(@href, '#'))]"):
+            cards[box] = box.getparent()
+    cards_in_row = Counter(cards.values())
+    yield from (card for card, row in cards.items() if cards_in_row[row] > 1 and _length(card) < _LONGEST_TEASER)
+
+
+def _link_blocks(page: HtmlElement) -> Iterator[HtmlElement]:
+    """Find blocks that hold only links, perhaps under a heading or after a label such as "Read more:"."""
+    holders = (next(link.iterancestors(*BLOCKS), page) for link in page.xpath("//a[@href][normalize-space()]"))
+    for block in dict.fromkeys(holders):
+        own = "".join(block.xpath(f".//text()[not(ancestor::a[@href] or {_IN_HEADING})]")).strip()
+        is_label = len(own) < _LONGEST_LABEL and own.endswith(":")
+        is_own_heading = block.tag in ("h2", "h3", "h4") and _length(block, "[not(ancestor::a[@href])]")
+        if (
+            (is_label or not any(map(str.isalpha, own)))
+            and not is_own_heading
+            and not block.xpath("descendant-or-self::h1")
+        ):
+            yield block
+    for listing in page.iter("ul", "ol"):
+        if len(listing) > 1 and _length(listing, "[ancestor::a[@href]]") > 0.6 * _length(listing):
+            yield listing
+
+
+def _marked_blocks(page: HtmlElement) -> Iterator[HtmlElement]:
+    """Find blocks by their tag or role, except one that was never closed and so took in the article."""
+    half = _length(page) / 2
+    for element in page.xpath(_AROUND_THE_ARTICLE):
+        if not (element.xpath(".//main | .//h1") and _length(element) > half):
+            yield element
+
+
+def _named_blocks(page: HtmlElement) -> Iterator[HtmlElement]:
+    """Find blocks by their class or id."""
+    half = _length(page) / 2
+    holds_article = _with_ancestors(page.xpath("//main//h1 | //article//h1") or page.xpath("//main | //h1"))
+    for element in page.xpath("//body//*[@class or @id]"):
+        names = names_of(element)
+        if element.tag not in BLOCKS or element in holds_article or not _BOILERPLATE_NAME.search(names):
+            continue
+        # A longer name, such as "with-sidebar", may be that of the article's own wrapper.
+        if _length(element) <= half or any(map(_BOILERPLATE_NAME.fullmatch, names.split())):
+            yield element
+
+
+def _with_ancestors(elements: list[HtmlElement]) -> set[HtmlElement]:
+    return {holder for element in elements for holder in (element, *element.iterancestors())}
+
+
+def _length(element: HtmlElement, condition: str = "") -> int:
+    """Count the characters below an element, in the pieces of text that meet an XPath condition."""
+    return sum(len(text.strip()) for text in element.xpath(f".//text(){condition}"))
