@@ -21,8 +21,8 @@ LAYOUTS = {
     "semantic": f"<header><h1>The Bugle</h1></header><nav><ul>{LINKS}</ul></nav><article>{{}}</article>"
     "<aside><p>Gunmen killed a guard, our teaser says.</p></aside><footer>Gunmen killed our rivals.</footer>",
     "named": '<div class="page has-sidebar"><div id="story">{}</div><div class="most-read"><p>Gunmen killed a '
-    'guard on the coast road, the regional police said.</p></div><div id="comments"><p>Gunmen killed it!</p></div></div>',
-    "nameless": f'<div><a href="/">Gunmen</a> | <a href="/k">Killed</a></div><div>{{}}</div><div><ul>{LINKS}</ul></div>',
+    'guard on the coast road, the police said.</p></div><div id="comments"><p>Gunmen killed it!</p></div></div>',
+    "nameless": f'<div><a href="/">War</a> | <a href="/k">Deaths</a></div><div>{{}}</div><div><ul>{LINKS}</ul></div>',
     "teasers": f"<div>{{}}</div><div>{TEASER * 3}</div><div><h3>Most read</h3><p>Gunmen killed a guard.</p></div>",
     "unmarked": "<div><p>Gunmen killed our prices!</p></div><article>{}</article><div>Gunmen killed a guard.</div>",
     "within": '<main>{}<p>Read more: <a href="/x">Gunmen killed nine</a></p><p hidden>Gunmen killed ten.</p></main>',
@@ -50,7 +50,7 @@ def test_a_page_gives_its_article_alone(layout, paragraphs):
 
 def test_nothing_within_an_article_is_lost():
     middle = "<h2>Earlier</h2><div>It sank.</div><ul><li>Two fled</li></ul><table><tr><td>Seven died</td></tr></table>"
-    (page,) = documents(LAYOUTS["nameless"].format(f"<p>{' '.join(LONG)}</p>{middle}<p>{' '.join(LONG[1:])}</p>"))
+    (page,) = documents(LAYOUTS["nameless"].format(f"<p>{' '.join(LONG)}</p>{middle}<p>{' '.join(LONG).upper()}</p>"))
     assert page.text.split("\n\n")[1:-1] == ["Earlier", "It sank.", "Two fled", "Seven died"]
 
 
@@ -100,7 +100,7 @@ def test_the_date_is_the_one_that_the_page_states(head, body, date):
     [
         ("", "no running text"),
         (
-            "<title>App</title><div id=root></div><script>load()</script><noscript>Enable it.</noscript>",
+            "<title>App</title><div id=root></div><script>load()</script><noscript>No.</noscript>",
             "no running text",
         ),
         (f"<h1>Latest</h1><h2>Most read</h2><ul>{LINKS}</ul>", "no running text"),

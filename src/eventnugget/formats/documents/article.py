@@ -1,12 +1,13 @@
 """Finding the article in a web page, with its title, date and address.
 
-What is plainly boilerplate is removed first. If there was any, trafilatura then finds where the article lies in the rest.
-Left to itself, it takes the menus for the article when that is short, and it trims pages that are all content.
+What is plainly boilerplate is removed first. If there was any, trafilatura then finds where the article lies in the
+rest. Left to itself, it takes the menus for the article when that is short, and it trims pages that are all content.
 """
 
 import warnings
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import chain
 
 import regex
 from lxml.html import HtmlElement
@@ -29,20 +30,22 @@ _PUBLISHED = regex.compile(
 _PUBLISHED_IN_JSON = regex.compile(r'"datePublished"\s*:\s*"([^"]{1,60})"')
 _SAVED_FROM = regex.compile(r"<!-- saved from url=\(\d+\)(https?://\S+)")
 _ENOUGH_TO_MATCH = 40
+"""This many letters at one end of a paragraph tell it from the others."""
+_MORE_THAN_A_NOTICE = 500
 
 
 def article_of(source: Document) -> Document:
     """Turn the source of a page into a document of plain text that holds its headline and article."""
     page = parse(source.text, source.where)
     metadata = trafilatura.extract_metadata(page, extensive=False)
-    # The library's date may be any that the page mentions, so it is not used.
-    date = next(filter(None, map(stated_date, _declared_dates(page))), None)
+    declared_dates = list(_declared_dates(page))  # the library's date may be any that the page mentions
+    footer_dates = page.xpath("//article[.//h1]/footer//time/@datetime")
     drop_unseen(page)
     had_boilerplate = drop_boilerplate(page)
-    date = date or next(filter(None, map(stated_date, _bylines(page))), None)
+    date = next(filter(None, map(stated_date, chain(declared_dates, _bylines(page), footer_dates))), None)
     headline = next(filter(None, map(shown_text, page.xpath("//article//h1 | //main//h1"))), None)
 
-    text = _main_text(page) if had_boilerplate else shown_text(page)
+    text = _article_text(page) if had_boilerplate else shown_text(page)
     title = " ".join((headline or metadata.title or "").split())
     if not _letters(text) or (had_boilerplate and has_only_headings(page)):
         raise InputError(
@@ -57,7 +60,17 @@ def article_of(source: Document) -> Document:
     return Document(source.id, text, extra={k: v for k, v in fields.items() if v}, origin=source.origin)
 
 
-def _main_text(page: HtmlElement) -> str:
+def _article_text(page: HtmlElement) -> str:
+    """Take the element that the page marks as its article, unless trafilatura finds much more than that."""
+    chosen = _chosen_text(page)
+    for marks in ("//article[.//h1]", "//article", "//main"):
+        if len(marked := page.xpath(f"{marks}[.//p[normalize-space()]]")) == 1:
+            text = shown_text(marked[0])
+            return text if len(chosen) - len(text) < _MORE_THAN_A_NOTICE else chosen
+    return chosen
+
+
+def _chosen_text(page: HtmlElement) -> str:
     """Return the page's paragraphs from the first to the last that trafilatura chooses.
 
     Its own text is not used, because that lacks some of the lists, subheadings and short paragraphs in between.
