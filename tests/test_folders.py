@@ -81,6 +81,17 @@ def test_every_file_is_read_or_counted(caplog):
     assert "(.tab)" in caplog.text and "(.conf)" in caplog.text
 
 
+def test_the_files_beside_annotations_are_read_through_them(caplog):
+    save(
+        {
+            "in/d.txt": TEXT,
+            "in/d.a1": "T1\tOrg 0 6\tRebels\n",
+            "in/d.a2": "T2\tRaid 7 15\tattacked\nE1\tRaid:T2 Agent:T1\n",
+        }
+    )
+    assert ids("in") == ["d"] and "another kind" not in caplog.text
+
+
 def test_records_of_two_files_with_one_name_get_different_ids():
     save({"in/a.jsonl": '{"text": "One."}', "in/a.csv": "text\nTwo.\n", "in/a.txt": "Three."})
     assert ids("in") == ids(*Path("in").iterdir()) == ["a", "a-1", "a.csv-1"]

@@ -84,6 +84,7 @@ def test_a_page_with_no_boilerplate_is_read_whole(source, text):
         ('<script type="application/ld+json">{"datePublished": "1988-05-06"}</script>', "", "1988-05-06"),
         ("", '<p>By Ana, <time datetime="2024-05-06">Monday</time></p>', "2024-05-06"),
         ("", '<div class="post-date">6 de mayo de 2024</div>', "2024-05-06"),
+        ("", '<p class="byline">By Ana Ruiz | Published May 6, 2024, 10:30</p>', "2024-05-06"),
         ("", '<div class="date">05/06/2024</div>', None),
         ("", '<p>The war ended on <time datetime="2003-05-01">1 May 2003</time>.</p><p>Since 2004-06-07.</p>', None),
         ('<meta name="copyrightYear" content="2020">', '<nav><time datetime="2025-01-01">Today</time></nav>', None),
@@ -100,7 +101,7 @@ def test_the_date_is_the_one_that_the_page_states(head, body, date):
     [
         ("", "no running text"),
         (
-            "<title>App</title><div id=root></div><script>load()</script><noscript>No.</noscript>",
+            "<title>App</title><div></div><script>load()</script><noscript>No.</noscript>",
             "no running text",
         ),
         (f"<h1>Latest</h1><h2>Most read</h2><ul>{LINKS}</ul>", "no running text"),

@@ -16,7 +16,7 @@ from eventnugget.document import Document
 from eventnugget.errors import InputError
 from eventnugget.formats.documents.boilerplate import drop_boilerplate, has_only_headings
 from eventnugget.formats.documents.html_tree import BLOCKS, drop_unseen, names_of, parse, shown_text
-from eventnugget.formats.documents.stated_dates import stated_date
+from eventnugget.formats.documents.web_fields import web_fields
 
 with warnings.catch_warnings(action="ignore"):  # its downloader, which is never used, warns that it lacks SOCKS
     import trafilatura
@@ -28,6 +28,7 @@ _PUBLISHED = regex.compile(
     r"|citation_(?:publication_)?date|parsely-pub-date|originalpublicationdate)"
 )
 _PUBLISHED_IN_JSON = regex.compile(r'"datePublished"\s*:\s*"([^"]{1,60})"')
+_UP_TO_A_YEAR = regex.compile(r"(?<!\S)(?:\S+ ){0,4}\S*?(?:19|20)\d\d[\w/.-]*")
 _SAVED_FROM = regex.compile(r"<!-- saved from url=\(\d+\)(https?://\S+)")
 _ENOUGH_TO_MATCH = 40
 """This many letters at one end of a paragraph tell it from the others."""
@@ -42,7 +43,6 @@ def article_of(source: Document) -> Document:
     footer_dates = page.xpath("//article[.//h1]/footer//time/@datetime")
     drop_unseen(page)
     had_boilerplate = drop_boilerplate(page)
-    date = next(filter(None, map(stated_date, chain(declared_dates, _bylines(page), footer_dates))), None)
     headline = next(filter(None, map(shown_text, page.xpath("//article//h1 | //main//h1"))), None)
 
     text = _article_text(page) if had_boilerplate else shown_text(page)
@@ -56,8 +56,8 @@ def article_of(source: Document) -> Document:
     if not shows_own_headline and _letters(title) not in _letters(text):
         text = f"{title}\n\n{text}"
     url = metadata.url or ((saved := _SAVED_FROM.search(source.text, endpos=4096)) and saved[1])
-    fields = {"title": title, "date": date, "url": url}
-    return Document(source.id, text, extra={k: v for k, v in fields.items() if v}, origin=source.origin)
+    fields = web_fields(title, chain(declared_dates, _byline_dates(page), footer_dates), url or None)
+    return Document(source.id, text, extra=fields, origin=source.origin)
 
 
 def _article_text(page: HtmlElement) -> str:
@@ -98,7 +98,7 @@ def _declared_dates(page: HtmlElement) -> Iterator[str]:
         yield from _PUBLISHED_IN_JSON.findall(data)
 
 
-def _bylines(page: HtmlElement) -> Iterator[str]:
+def _byline_dates(page: HtmlElement) -> Iterator[str]:
     """Find what is marked as a date on a line of its own. A date within a sentence is that of some event."""
     for element in page.xpath("//time | //*[@class or @id or @itemprop='datePublished']"):
         is_declared = element.get("itemprop") == "datePublished" or "pubdate" in element.attrib
@@ -106,7 +106,8 @@ def _bylines(page: HtmlElement) -> Iterator[str]:
             block = element if element.tag in BLOCKS else element.getparent()
             line = element.text_content() if block is None or block.xpath("p | h1 | div") else block.text_content()
             if is_declared or (len(line.split()) < 20 and not line.rstrip().endswith(".")):
-                yield element.get("datetime") or element.get("content") or element.text_content()
+                yield element.get("datetime") or element.get("content", "")
+                yield from _UP_TO_A_YEAR.findall(" ".join(element.text_content().split())[:200], overlapped=True)
 
 
 def _letters(text: str) -> str:

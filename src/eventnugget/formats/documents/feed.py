@@ -1,7 +1,6 @@
 """RSS and Atom feeds: each item is a document, with its title, date and address as fields."""
 
 import io
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +8,8 @@ import regex
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.formats.documents.stated_dates import stated_date
 from eventnugget.formats.documents.text import whole_file
+from eventnugget.formats.documents.web_fields import web_fields
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
 
@@ -66,9 +65,10 @@ def _document(item: Any, default_id: str, where: str) -> Document:
     bodies = (_plain_text(part, where) for part in [*item.get("content", ()), item.get("summary_detail")])
     body = max(bodies, key=len)
     text = body if body.startswith(title) else f"{title}\n\n{body}".strip()
-    link = item.get("link", "")
-    fields = {"title": title, "date": _date(item), "url": link if "/" in link else None}  # else it is only the guid
-    return Document(item.get("id") or default_id, text, extra={k: v for k, v in fields.items() if v}, origin=where)
+    # The parser's own dates are in UTC, and an item with no link is given its id as one.
+    dates = (item[key] for key in ("published", "updated", "created") if key in dict(item))
+    url = item["link"] if "/" in item.get("link", "") else None
+    return Document(item.get("id") or default_id, text, extra=web_fields(title, dates, url), origin=where)
 
 
 def _plain_text(part: Any, where: str) -> str:
@@ -77,10 +77,3 @@ def _plain_text(part: Any, where: str) -> str:
     if not part:
         return ""
     return fragment_text(part["value"], where) if "html" in part["type"] else str(part["value"]).strip()
-
-
-def _date(item: Any) -> str | None:
-    key = "published" if "published" in item else "updated"
-    stated, in_utc = dict.get(item, key, ""), dict.get(item, f"{key}_parsed")
-    # The parser knows rarer forms, such as two-digit years, but it also completes a date that has no day.
-    return stated_date(stated) or (time.strftime("%Y-%m-%d", in_utc) if in_utc and ":" in stated else None)

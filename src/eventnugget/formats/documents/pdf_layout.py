@@ -81,7 +81,8 @@ class _Paragraph:
 def lines_of(words: list[Line]) -> list[Line]:
     """Join words into lines, and cut those that run across the gutter between two columns."""
     rows: list[list[list[Line]]] = []  # each row is cut at its wide gaps
-    for previous, word in pairwise([None, *words]):
+    for word in words:
+        previous = rows[-1][-1][-1] if rows else None
         if previous is None or not _is_level(previous, word) or word.right < previous.left - _WIDE_GAP * word.size:
             rows.append([[word]])
         elif word.left - previous.right > _WIDE_GAP * word.size:
