@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given
+from saving import save
 from strategies import linked_corpora
 from toy import labels
 
@@ -17,12 +18,6 @@ from eventnugget.document import Argument, Markup
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def save(**files):
-    """`a_txt="..."` writes a.txt."""
-    for name, content in files.items():
-        Path(name.replace("_", ".")).write_bytes(content.encode())
 
 
 def roles(nugget):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from saving import save
 from strategies import corpora
 from toy import labels, toy_corpus
 
@@ -15,12 +16,6 @@ from eventnugget import Document, InputError, Nugget, read, write
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def save(**files):
-    """`a_txt="..."` writes a.txt."""
-    for name, content in files.items():
-        Path(name.replace("_", ".")).write_bytes(content.encode())
 
 
 @given(corpora(st.text(min_size=1)), st.sampled_from(["a.jsonl", "a.jsonl.gz"]), st.floats(0, 1))
