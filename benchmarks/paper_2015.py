@@ -10,8 +10,7 @@ from experiments import Results, Splits, casie, main_corpus, paper_parser, print
 from eventnugget import Document, MaxentSettings
 from eventnugget.detectors.maxent.settings import FEATURE_SETS
 from eventnugget.detectors.papers.gold import labelled_sentences
-from eventnugget.detectors.papers.parse_cache import caching_parser
-from eventnugget.text.markup import readable_text
+from eventnugget.detectors.papers.parsing import caching_parser
 
 
 def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:
@@ -19,7 +18,7 @@ def unseen_triggers(splits: Splits, settings: MaxentSettings) -> dict[str, int]:
 
     def trigger_tokens(documents: list[Document]) -> list[str]:
         with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-            sentences = labelled_sentences(documents, parser, readable_text)
+            sentences = labelled_sentences(documents, parser)
         return [
             tokens[position].text.lower()
             for tokens, events in sentences
@@ -36,15 +35,16 @@ def main() -> None:
     print_hardware()
     results, lexicons = Results(arguments.work / arguments.pipeline), arguments.data / "lexicons"
     corpora = {"main": main_corpus(arguments)} | ({} if arguments.corpus else {"casie": casie(arguments.data)})
-    best = MaxentSettings(
+    published = MaxentSettings(
         pipeline=arguments.pipeline,
         parse_cache=str(arguments.work),
+        negative_share=0.1,
         brown=str(lexicons / "brown-3200.tsv"),
         nomlex=str(lexicons / "nomlex-2001.txt"),
     )
 
     def run(corpus: str = "main", metric: str = "overlap", **changes: object) -> dict[str, list[float]]:
-        settings = replace(best, **changes)
+        settings = replace(published, **changes)
         parts = [
             "maxent",
             corpus,
@@ -67,7 +67,7 @@ def main() -> None:
     print_end_to_end("Tables 3 and 4", {f"{share:.0%}": run(negative_share=share) for share in shares})
 
     def unseen(corpus: str) -> list[object]:
-        row = results.row(f"unseen-{corpus}", lambda: unseen_triggers(corpora[corpus], best))
+        row = results.row(f"unseen-{corpus}", lambda: unseen_triggers(corpora[corpus], published))
         return [corpus, row["tokens"], *(f"{row[key]} ({row[key] / row['tokens']:.1%})" for key in ("unseen", "rare"))]
 
     print_table("Section 2.1", ["Corpus", "Trigger tokens", "Unseen", "Seen once or twice"], map(unseen, corpora))

@@ -3,17 +3,17 @@
 import argparse
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from common import print_hardware
 from experiments import Results, Row, Splits, casie, main_corpus, paper_parser, print_end_to_end, print_table
 
 from eventnugget import BilstmSettings, Document
 from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
-from eventnugget.detectors.bilstm.model import BilstmModel
-from eventnugget.detectors.bilstm.tagger_training import train_tagger, trigger_scores
+from eventnugget.detectors.bilstm.tagger import train_tagger, trigger_scores
 from eventnugget.detectors.bilstm.vectors import load_vectors
 from eventnugget.detectors.papers.gold import LabelledSentence, keeping, labelled_sentences
-from eventnugget.detectors.papers.parse_cache import caching_parser
+from eventnugget.detectors.papers.parsing import caching_parser
 from eventnugget.ontology import TAC_2016_TYPES
 
 ALL = "word pos dep dt"
@@ -31,7 +31,7 @@ SCORES = ["P", "R", "F1"]
 
 def parsed(documents: list[Document], settings: BilstmSettings) -> list[LabelledSentence]:
     with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-        return labelled_sentences(documents, parser, BilstmModel.readable)
+        return labelled_sentences(documents, parser, placeholders=True)
 
 
 def of_18_types(sentences: list[LabelledSentence]) -> list[LabelledSentence]:
@@ -92,10 +92,8 @@ def table_3(results: Results, splits: Splits, settings: BilstmSettings) -> None:
     print_table("Table 3", ["Input", "Short-cut", *columns], rows)
 
 
-def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> None:
-    shared = {
-        name: getattr(default, name) for name in ("pipeline", "parse_cache", "epochs", "least_word_count", "vectors")
-    }
+def tables_4_to_8(results: Results, splits: Splits, shared: dict[str, Any]) -> None:
+    default = BilstmSettings(**shared)
     systems = {
         "default": default,
         # Without retraining, so that all three see the same documents.
@@ -109,9 +107,9 @@ def tables_4_to_8(results: Results, splits: Splits, default: BilstmSettings) -> 
     print_end_to_end("Tables 4 and 8, 18 types", {system: row["tac2016"] for system, row in rows.items()})
 
     def on_gold_triggers(system: str) -> Row:
-        model, gold = results.model(names[system], splits, systems[system]), parsed(splits.reported, default)
+        detector, gold = results.model(names[system], splits, systems[system]), parsed(splits.reported, default)
         gold = gold if system == "default" else of_18_types(gold)
-        return scores_on_sentences(model, gold)
+        return scores_on_sentences(detector.model, gold)
 
     setups = {
         title: results.row(f"{names[system]}-gold", lambda system=system: on_gold_triggers(system))
@@ -129,6 +127,8 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("--vectors", help="a word2vec file, instead of the pipeline's vectors; use a new WORK")
     parser.add_argument("--epochs", type=int, default=4, help="the most; the paper tried 10, and found 2 best")
+    parser.add_argument("--lstm-size", type=int, help="for a quick trial, instead of each system's own; use a new WORK")
+    parser.add_argument("--learning-rate", type=float, help="likewise")
     parser.add_argument("--only", choices=["best", "end-to-end", "triggers"])
     return parser.parse_args()
 
@@ -137,9 +137,9 @@ def main() -> None:
     chosen = arguments()
     print_hardware()
     results, splits = Results(chosen.work / chosen.pipeline), main_corpus(chosen)
-    settings = BilstmSettings(
-        pipeline=chosen.pipeline, parse_cache=str(chosen.work), epochs=chosen.epochs, vectors=chosen.vectors
-    )
+    options = {name: getattr(chosen, name) for name in ("pipeline", "epochs", "vectors", "lstm_size", "learning_rate")}
+    shared = {name: value for name, value in options.items() if value} | {"parse_cache": str(chosen.work)}
+    settings = BilstmSettings(**shared)
     if chosen.only in (None, "best"):
         row = results.end_to_end(f"bilstm-tac-open-default-{settings.epochs}", splits, settings)
         print_end_to_end("All of train", {"default": row["overlap"]})
@@ -147,13 +147,13 @@ def main() -> None:
         row = results.end_to_end(f"bilstm-casie-{settings.epochs}", casie(chosen.data), settings)
         print_end_to_end("CASIE split1 test", {metric: row[metric] for metric in ("overlap", "exact")})
     subset = splits._replace(train=splits.train[: chosen.subset])
-    settings = replace(settings, least_word_count=chosen.least_word_count)
+    shared["least_word_count"] = chosen.least_word_count
     words = sum(len(document.text.split()) for document in subset.train)
     print(f"\nThe subset: {len(subset.train)} documents of train, {words:,} words")
     if chosen.only in (None, "end-to-end"):
-        tables_4_to_8(results, subset, settings)
+        tables_4_to_8(results, subset, shared)
     if chosen.only in (None, "triggers"):
-        table_3(results, subset, settings)
+        table_3(results, subset, BilstmSettings(**shared))
 
 
 if __name__ == "__main__":

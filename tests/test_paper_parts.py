@@ -8,8 +8,8 @@ from toy import toy_corpus
 
 import eventnugget
 from eventnugget.detectors.bilstm.classifier import group_members
-from eventnugget.detectors.bilstm.network import Batch, Design
-from eventnugget.detectors.bilstm.tagger import Tagger
+from eventnugget.detectors.bilstm.settings import SYSTEMS
+from eventnugget.detectors.bilstm.tagger import Batch, Design, Tagger
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.model import Trigger
 from eventnugget.detectors.papers.parsing import Token
@@ -91,3 +91,7 @@ def test_padding_changes_nothing_and_a_token_sees_what_follows_it(shared_directi
 def test_settings_that_cannot_work(run, options, words):
     eventnugget.write(toy_corpus(9), "train.jsonl")
     assert run("train", "train.jsonl", "-o", "m", *options.split()).refused(words)
+
+
+def test_the_published_systems_keep_the_papers_ten_epochs():
+    assert {eventnugget.BilstmSettings.published(system).epochs for system in SYSTEMS} == {10}

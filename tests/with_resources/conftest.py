@@ -8,13 +8,10 @@ import eventnugget
 from eventnugget import BilstmSettings, MaxentSettings
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def parse_cache(tmp_path_factory):
-    """Keeps the tests out of the user's own cache folder."""
-    folder = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("platformdirs.user_cache_dir", lambda name: str(folder))
-        yield folder
+    """Tests that share this folder parse the toy corpus once."""
+    return str(tmp_path_factory.mktemp("parses"))
 
 
 @pytest.fixture(scope="session")
@@ -29,13 +26,14 @@ def word2vec(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def small(word2vec):
+def small(word2vec, parse_cache):
     """BiLSTM settings that learn the toy corpus in a second."""
-    return {"vectors": str(word2vec), "lstm_size": 16, "epochs": 4, "learning_rate": 0.02, "batch_sentences": 8}
+    sizes = {"lstm_size": 16, "epochs": 4, "learning_rate": 0.02, "batch_sentences": 8}
+    return {"pipeline": "en_core_web_md", "vectors": str(word2vec), "parse_cache": parse_cache, **sizes}
 
 
 @pytest.fixture(scope="session")
-def models(tmp_path_factory, small, parse_cache):
+def models(tmp_path_factory, small):
     folder = tmp_path_factory.mktemp("papers")
     for settings in (BilstmSettings(**small), MaxentSettings(negative_share=0.5)):
         eventnugget.train(toy_corpus(120), folder / settings.architecture, dev=toy_corpus(20, 1), settings=settings)

@@ -65,10 +65,10 @@ def test_word2vec_files_of_each_kind_give_the_same_model(train, small, word2vec,
         ("1 1\nthe nan\n", "finite"),
     ],
 )
-def test_bad_vectors(train, tmp_path, content, message):
+def test_bad_vectors(train, small, tmp_path, content, message):
     (tmp_path / "bad.txt").write_text(content)
     with pytest.raises(InputError, match=message):
-        train(BilstmSettings(vectors=str(tmp_path / "bad.txt")))
+        train(BilstmSettings(**small | {"vectors": str(tmp_path / "bad.txt")}))
 
 
 def test_random_vectors_fewer_groups_and_cross_validation(train, small, tmp_path, caplog):
@@ -111,7 +111,9 @@ def test_one_module_is_trained_alone(run, models, tmp_path):
     before = eventnugget.load(shutil.copytree(models / "bilstm", tmp_path / "before")).manifest
     generic = [replace(d, nuggets=tuple(replace(n, realis=Realis.GENERIC) for n in d.nuggets)) for d in toy_corpus(40)]
     eventnugget.write(generic, "train.jsonl")
-    result = run("train", "train.jsonl", "-o", "after", "--arch", "bilstm", "--modules", "Realis", "--reuse", "before")
+    command = ["train", "train.jsonl", "-o", "after", "--arch", "bilstm", "--modules", "Realis", "--reuse", "before"]
+    assert run(*command).refused("add --pipeline en_core_web_md")
+    result = run(*command, "--pipeline", "en_core_web_md")
     assert "Each module alone" in result.err and "Epoch" not in result.err
     after = eventnugget.load("after")
     assert labels(after(MARRIED)) == [("married", "Life.Marry", "Generic")]
@@ -123,7 +125,7 @@ def test_one_module_is_trained_alone(run, models, tmp_path):
 
 def test_a_reused_type_module_keeps_its_output_filter(train, small, tmp_path):
     first = train(BilstmSettings.published("submission1", **small), name="first").manifest
-    only_realis = BilstmSettings(modules=("realis",), reuse=str(tmp_path / "first"))
+    only_realis = BilstmSettings(pipeline="en_core_web_md", modules=("realis",), reuse=str(tmp_path / "first"))
     second = train(only_realis).manifest
     assert second.types == first.types and second.training["reused"] == first.training
     with pytest.raises(InputError, match="no training nugget has a realis"):
@@ -134,6 +136,13 @@ def test_each_module_is_scored_alone(models):
     wrong_realis = Document("a", MARRIED, (Nugget(10, 17, "married", "Life.Marry", Realis.OTHER),) * 2)
     scores = module_scores(eventnugget.load(models / "bilstm"), [wrong_realis])
     assert {name: figures.f1 for name, figures in scores.items()} == {"triggers": 100, "type": 100, "realis": 0}
+    with pytest.raises(InputError, match="give a bilstm model"):
+        module_scores(eventnugget.load(models / "maxent"), [wrong_realis])
+
+
+def test_a_pipeline_with_few_distinct_vectors_gets_a_warning(train, small, caplog):
+    train(BilstmSettings(**small | {"vectors": None}))
+    assert "only 20,000 distinct vectors" in caplog.text and "en_core_web_lg" in caplog.text
 
 
 def test_images_and_links_become_words(train, small, tmp_path):

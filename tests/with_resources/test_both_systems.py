@@ -1,8 +1,12 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+import nltk
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,8 +31,10 @@ def system(folder):
 
 
 @pytest.fixture(params=["bilstm", "maxent"])
-def settings(request, small):
-    return BilstmSettings(**small) if request.param == "bilstm" else MaxentSettings(features=("FS1",), negative_share=1)
+def settings(request, small, parse_cache):
+    if request.param == "bilstm":
+        return BilstmSettings(**small)
+    return MaxentSettings(features=("FS1",), parse_cache=parse_cache)
 
 
 def test_it_learns_triggers_of_several_words_with_one_type_each(system):
@@ -111,6 +117,17 @@ def test_a_corpus_is_parsed_once(train, settings, tmp_path, monkeypatch):
         train(cached)
 
 
+def test_training_reads_the_cleaned_text(train, settings):
+    def broken(document):
+        def move(span):
+            return tuple(end + 2 * document.text.count("married", 0, end) for end in span)
+
+        text = document.text.replace("married", "mar-\nried")
+        return replace(document, text=text, nuggets=tuple(nugget.moved(text, move) for nugget in document.nuggets))
+
+    assert train(settings, list(map(broken, toy_corpus(120)))).manifest.files == train(settings).manifest.files
+
+
 def test_a_damaged_model(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / "realis.safetensors").write_bytes(b"")
@@ -128,10 +145,17 @@ def test_a_manifest_can_name_only_an_installed_pipeline(folder, tmp_path, run, n
 
 
 @pytest.mark.parametrize("options", ["bilstm --lstm-size 16 --epochs 3 --learning-rate 0.02", "maxent"])
-def test_train_detect_and_score_with_default_resources(run, options):
+def test_train_detect_and_score_and_no_parse_is_left_behind(run, options, tmp_path):
     eventnugget.write(toy_corpus(120), "train.jsonl")
     eventnugget.write(toy_corpus(20, 7), "test.jsonl")
-    assert run("train", "train.jsonl", "-o", "m", "--arch", *options.split()).code == 0
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    environment |= {"HOME": str(home), "USERPROFILE": str(home), "NLTK_DATA": os.pathsep.join(nltk.data.path)}
+    command = f"-m eventnugget train train.jsonl -o m --pipeline en_core_web_md --arch {options}"
+    subprocess.run([sys.executable, *command.split()], env=environment, check=True)
+    assert not list(home.iterdir())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "m", "test.jsonl", "train.jsonl"]
     assert run("detect", "test.jsonl", "-m", "m", "-o", "found.jsonl").code == 0
     assert json.loads(run("score", "test.jsonl", "found.jsonl", "--json").out)["micro"]["mention_type"]["f1"] > 70
 

@@ -16,7 +16,7 @@ NOMLEX = '(NOM :ORTH "marriage" :PLURAL *NONE*\n  :VERB "marry"\n  :VERB-SUBJ ((
 
 def train_command(run, *options):
     eventnugget.write(toy_corpus(60), "train.jsonl")
-    return run("train", "train.jsonl", "-o", "m", "--arch", "maxent", "--negative-share", 1, *options)
+    return run("train", "train.jsonl", "-o", "m", "--arch", "maxent", *options)
 
 
 @pytest.mark.parametrize(
@@ -57,15 +57,15 @@ def test_the_basic_features(models):
 
 @pytest.mark.parametrize(("tags", "beginnings"), [("BIO1", 0), ("BIO2", 5)])
 def test_tag_schemes(train, tmp_path, tags, beginnings):
-    model = train(MaxentSettings(tags=tags, features=("FS1",), negative_share=1))
+    model = train(MaxentSettings(tags=tags, features=("FS1",)))
     assert (tmp_path / "model" / "tags.json").read_text().count('"B-') == beginnings
     assert labels(model("The baker passed away at home.")) == [("passed away", "Life.Die", "Actual")]
 
 
-def test_a_tenth_of_the_negatives_is_kept_by_default(train, caplog):
+def test_all_negatives_are_kept_unless_a_share_is_asked_for(train, caplog):
     caplog.set_level("INFO", "eventnugget")
+    train(MaxentSettings(features=("FS1",), negative_share=0.1))
     train(MaxentSettings(features=("FS1",)))
-    train(MaxentSettings(features=("FS1",), negative_share=1))
     sampled, every = ([*map(int, pair)] for pair in re.findall(r"on (\d+) tokens, (\d+) of them", caplog.text))
     assert sampled[0] - sampled[1] == every[0] - every[1]
     assert sampled[1] / every[1] == pytest.approx(0.1, abs=0.025)

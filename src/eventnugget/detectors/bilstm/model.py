@@ -1,4 +1,4 @@
-"""The three modules in a row."""
+"""Detection with the three modules in turn: triggers, then their type and their realis."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,6 @@ from eventnugget.detectors.bilstm.vectors import WordVectors
 from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.papers.model import ParsingModel, Prediction, Trigger
 from eventnugget.detectors.papers.parsing import Parser, Sentence, load_pipeline
-from eventnugget.document import Document
-from eventnugget.text.markup import readable_text
 
 
 class BilstmModel(ParsingModel):
@@ -21,10 +19,6 @@ class BilstmModel(ParsingModel):
         self.tagger = Tagger.from_files(files)
         attributes = ("type", "realis") if manifest.realis else ("type",)
         self.classifiers = {name: Classifier.from_files(files, name, self.vectors) for name in attributes}
-
-    @staticmethod
-    def readable(document: Document) -> str:
-        return readable_text(document, placeholders=True)
 
     def predict(self, sentences: list[Sentence]) -> Iterator[Prediction]:
         for sentence, found in zip(sentences, self.tagger.triggers(sentences), strict=True):

@@ -1,4 +1,4 @@
-"""What a user can choose about the BiLSTM system. Importable without its libraries."""
+"""What a user can choose about the BiLSTM system. This module imports none of its libraries."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,20 +13,21 @@ MODULES = ("triggers", "type", "realis")
 RANDOM_VECTORS = "random"
 
 _TYPE_SETS = ("all", "tac2016")
-_SUBMITTED: dict[str, Any] = {"shortcuts": (), "groups": GROUPS[:-1], "output_types": "tac2016"}
+_EVERY_SYSTEM: dict[str, Any] = {"epochs": 10}
+_SUBMITTED = _EVERY_SYSTEM | {"shortcuts": (), "groups": GROUPS[:-1], "output_types": "tac2016"}
 _SECOND_AND_THIRD = _SUBMITTED | {"tag_size": 50, "lstm_size": 300}
 SYSTEMS: dict[str, dict[str, Any]] = {
-    "post-submission": {"train_types": "tac2016", "multi_word": False, "retrain": True},
+    "post-submission": _EVERY_SYSTEM | {"train_types": "tac2016", "multi_word": False, "retrain": True},
     "submission1": _SUBMITTED | {"lstm_size": 600},
     "submission2": _SECOND_AND_THIRD | {"inputs": ("word", "dep"), "type_cost": 1.0, "realis_cost": 2.0},
     "submission3": _SECOND_AND_THIRD | {"inputs": ("word", "pos")},
 }
-"""The paper's sections 4.1 and 4.5."""
+"""How the systems of the paper's sections 4.1 and 4.5 differ from the defaults."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class BilstmSettings(ParsingSettings):
-    """The defaults are the paper's best system, but with every type and with multi-word triggers."""
+    """The defaults are the paper's best system, but with every type, multi-word triggers and fewer epochs."""
 
     architecture = "bilstm"
 
@@ -43,7 +44,7 @@ class BilstmSettings(ParsingSettings):
     tag_size: int = setting(30, "The size of POS and DEP embeddings.", least=1, most=4096)
     lstm_size: int = setting(512, "The output size of each direction.", least=1, most=8192)
     shared_directions: bool = setting(True, "One set of LSTM weights for both directions.")
-    epochs: int = setting(4, "The best of them on dev is kept.", least=1)
+    epochs: int = setting(4, "Passes over the training text. The best on dev is kept.", least=1)
     learning_rate: float = setting(0.001, "For Adam.", least=1e-9)
     batch_sentences: int = setting(32, "Sentences in one step.", least=1)
     multi_word: bool = setting(True, "Train the tagger on multi-word triggers too.")

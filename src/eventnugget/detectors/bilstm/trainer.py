@@ -6,19 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventnugget.detectors.bilstm.classifier import Classifier
-from eventnugget.detectors.bilstm.classifier_training import train_classifier
+from eventnugget.detectors.bilstm.classifier import Classifier, train_classifier
 from eventnugget.detectors.bilstm.evaluation import scores_on_sentences
 from eventnugget.detectors.bilstm.model import BilstmModel
 from eventnugget.detectors.bilstm.settings import BilstmSettings
-from eventnugget.detectors.bilstm.tagger import Tagger
-from eventnugget.detectors.bilstm.tagger_training import epochs, train_tagger
-from eventnugget.detectors.bilstm.vectors import WordVectors, load_vectors
+from eventnugget.detectors.bilstm.tagger import Tagger, train_epochs, train_tagger
+from eventnugget.detectors.bilstm.vectors import WordVectors, check_pipeline_vectors, load_vectors
 from eventnugget.detectors.loading import locate, open_model
 from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.papers.gold import Event, LabelledSentence, keeping, labelled_sentences
-from eventnugget.detectors.papers.parse_cache import caching_parser
+from eventnugget.detectors.papers.parsing import caching_parser
 from eventnugget.errors import InputError
 from eventnugget.ontology import TAC_2016_TYPES
 
@@ -29,7 +27,7 @@ log = logging.getLogger(__name__)
 class _Modules:
     tagger: Tagger
     classifiers: dict[str, Classifier]
-    """By attribute. A corpus with no realis gives no module for it."""
+    """The keys are "type" and, if the corpus has any, "realis"."""
 
     def files(self) -> dict[str, bytes]:
         files = self.tagger.files() | self.classifiers["type"].vectors.files()
@@ -39,16 +37,17 @@ class _Modules:
 
 
 def train(job: TrainingJob, settings: BilstmSettings) -> tuple[Manifest, dict[str, bytes]]:
-    train, dev, progress = job.train, job.dev, job.progress
     reused = _reused(settings)
     if reused and "type" not in settings.modules:  # its output filter belongs to the type module
         settings = replace(settings, output_types=reused.manifest.training["output_types"])
-    types = {nugget.type for document in train for nugget in document.nuggets or ()}
+    types = {nugget.type for document in job.train for nugget in document.nuggets or ()}
     if "type" in settings.modules and settings.output_types == "tac2016" and types.isdisjoint(TAC_2016_TYPES):
         raise InputError("no training nugget has one of the 18 types of TAC 2016; add --output-types all")
-    with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-        sentences = labelled_sentences(train, parser, BilstmModel.readable, progress=progress)
-        dev_sentences = labelled_sentences(dev, parser, BilstmModel.readable, name="dev", progress=progress)
+    if not (reused or settings.vectors):
+        check_pipeline_vectors(settings.pipeline)  # before the minutes that parsing takes
+    with caching_parser(settings.pipeline, settings.parse_cache or job.state) as parser:
+        sentences = labelled_sentences(job.train, parser, placeholders=True, progress=job.progress)
+        dev_sentences = labelled_sentences(job.dev, parser, placeholders=True, name="dev", progress=job.progress)
         words = {token.text for sentence in sentences for token in sentence.tokens}
         vectors = reused.vectors if reused else load_vectors(settings, words)
         gold = _of_trained_types(dev_sentences, settings, "dev")
@@ -57,7 +56,7 @@ def train(job: TrainingJob, settings: BilstmSettings) -> tuple[Manifest, dict[st
             tagger, best_epoch = reused.tagger, None
         else:
             tagger, best_epoch, _ = train_tagger(
-                _for_tagger(sentences, settings), gold, vectors, settings, progress=progress
+                _for_tagger(sentences, settings), gold, vectors, settings, progress=job.progress
             )
         modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
         model = BilstmModel(_manifest(modules, settings), modules.files(), parser)
@@ -74,7 +73,8 @@ def train(job: TrainingJob, settings: BilstmSettings) -> tuple[Manifest, dict[st
         sentences += dev_sentences
         if best_epoch:
             shorter = replace(settings, epochs=best_epoch)
-            (tagger,) = deque(epochs(_for_tagger(sentences, settings), vectors, shorter, progress=progress), maxlen=1)
+            taggers = train_epochs(_for_tagger(sentences, settings), vectors, shorter, progress=job.progress)
+            (tagger,) = deque(taggers, maxlen=1)
         modules = _Modules(tagger, _classifiers(sentences, vectors, settings, reused))
         manifest = replace(_manifest(modules, settings), training=manifest.training, dev_scores=manifest.dev_scores)
     return manifest, modules.files()

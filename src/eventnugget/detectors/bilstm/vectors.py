@@ -1,6 +1,7 @@
 """Word vectors: from a word2vec file, from the spaCy pipeline, or random."""
 
 import json
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,12 @@ from eventnugget.detectors.papers.linear import Floats
 from eventnugget.detectors.papers.parsing import load_pipeline
 from eventnugget.errors import InputError
 
+log = logging.getLogger(__name__)
+
 # A model carries its vectors, and Google News has three million. Tables list the commonest words first.
 _COMMON_ROWS = 100_000
 _RANDOM_DEVIATION = 0.1
+_MOST_WORDS_A_VECTOR = 5
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class WordVectors:
     rows: dict[str, int]
     table: NDArray[np.float16]
     centroid: Floats
-    """Of the whole source table."""
+    """The mean of the whole source table, which stands in for unknown words."""
 
     def row(self, word: str) -> int | None:
         return self.rows.get(word, self.rows.get(word.lower()))
@@ -60,10 +64,20 @@ def load_vectors(settings: BilstmSettings, words: Collection[str]) -> WordVector
     return WordVectors(kept_rows, table[kept].astype(np.float16), table.mean(axis=0, dtype=np.float32))
 
 
+def check_pipeline_vectors(pipeline: str) -> None:
+    """Refuse a pipeline with no word vectors, and warn of one whose words share a few, as in spaCy's medium ones."""
+    vectors = load_pipeline(pipeline).nlp.vocab.vectors
+    if not vectors.key2row:
+        raise InputError(f"{pipeline} has no table of word vectors; choose a larger pipeline, or give --vectors")
+    if len(vectors.key2row) > _MOST_WORDS_A_VECTOR * vectors.shape[0]:
+        log.warning(
+            f"{pipeline} has only {vectors.shape[0]:,} distinct vectors for {len(vectors.key2row):,} words, so the "
+            "model will be much less accurate; choose a large pipeline such as en_core_web_lg, or give --vectors"
+        )
+
+
 def _from_spacy(pipeline: str) -> tuple[dict[str, int], Floats]:
     vocabulary = load_pipeline(pipeline).nlp.vocab
-    if not vocabulary.vectors.key2row:
-        raise InputError(f"{pipeline} has no table of word vectors; choose a larger pipeline, or give --vectors")
     rows = {vocabulary.strings[key]: row for key, row in vocabulary.vectors.key2row.items()}
     return rows, np.asarray(vocabulary.vectors.data)
 

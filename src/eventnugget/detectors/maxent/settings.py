@@ -1,4 +1,4 @@
-"""What a user can choose about the maximum-entropy system. Importable without its libraries."""
+"""What a user can choose about the maximum-entropy system. This module imports none of its libraries."""
 
 from dataclasses import dataclass
 

@@ -5,25 +5,21 @@ import logging
 import random
 
 from eventnugget.detectors.manifest import Manifest
-from eventnugget.detectors.maxent.classifier import Classifier
-from eventnugget.detectors.maxent.features import FeatureExtractor
-from eventnugget.detectors.maxent.lexicons import load_wordnet, read_brown, read_nomlex
-from eventnugget.detectors.maxent.model import FEATURES_FILE, MaxentModel
+from eventnugget.detectors.maxent.features import FeatureExtractor, load_wordnet, read_brown, read_nomlex
+from eventnugget.detectors.maxent.model import FEATURES_FILE, Classifier, MaxentModel
 from eventnugget.detectors.maxent.settings import FEATURE_SETS, MaxentSettings
 from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.gold import LabelledSentence, labelled_sentences
-from eventnugget.detectors.papers.parse_cache import caching_parser
-from eventnugget.text.markup import readable_text
+from eventnugget.detectors.papers.parsing import caching_parser
 
 log = logging.getLogger(__name__)
 
 
 def train(job: TrainingJob, settings: MaxentSettings) -> tuple[Manifest, dict[str, bytes]]:
-    train, progress = job.train, job.progress
     features = _feature_extractor(settings)
-    with caching_parser(settings.pipeline, settings.parse_cache) as parser:
-        sentences = labelled_sentences(train, parser, readable_text, progress=progress)
+    with caching_parser(settings.pipeline, settings.parse_cache or job.state) as parser:
+        sentences = labelled_sentences(job.train, parser, progress=job.progress)
         files = {FEATURES_FILE: json.dumps(vars(features)).encode()}
         files |= _train_tagger(sentences, features, settings).files("tags")
 
@@ -60,7 +56,7 @@ def _feature_extractor(settings: MaxentSettings) -> FeatureExtractor:
 def _train_tagger(
     sentences: list[LabelledSentence], features: FeatureExtractor, settings: MaxentSettings
 ) -> Classifier:
-    """A token with two types is an instance of each, so that no label is lost."""
+    """Fit the classifier of tags. A token with two types is an instance of each, so that no label is lost."""
     rng, labels, sampled = random.Random(settings.seed), [], []
     for tokens, events in sentences:
         tags = bio.encode(((event.tokens, event.type) for event in events), len(tokens), settings.tags)

@@ -20,7 +20,7 @@ def encode(chunks: Iterable[Chunk], length: int, scheme: str = "BIO2") -> list[l
 
 
 def decode(tags: Sequence[str]) -> Iterator[Chunk]:
-    """Either scheme: an I that continues nothing begins a chunk."""
+    """The chunks that tags of either scheme mark. An I tag that continues nothing begins a chunk."""
     start, name = 0, None
     for position, tag in enumerate([*tags, OUTSIDE]):
         if name is not None and tag == f"I-{name}":

@@ -11,6 +11,7 @@ from eventnugget.document import Document, Realis
 from eventnugget.errors import InputError
 from eventnugget.system.progress import tracked
 from eventnugget.text.segmentation import passages
+from eventnugget.text.view import cleaned
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +30,17 @@ class LabelledSentence(NamedTuple):
 def labelled_sentences(
     documents: Sequence[Document],
     parser: Parser,
-    readable: Callable[[Document], str],
     *,
+    placeholders: bool = False,
     name: str = "training",
     progress: bool = False,
 ) -> list[LabelledSentence]:
-    """A token belongs to a nugget if their offsets overlap. Nuggets that do not fit are counted in the log."""
+    """Clean and parse documents. A nugget gets the tokens that it overlaps, and those that fit badly are logged."""
     sentences: list[LabelledSentence] = []
     problems: Counter[str] = Counter()
-    for document in tracked(documents, f"Parsing the {name} text", len(documents), show=progress):
-        text, starts, ends, places = readable(document), [], [], []
+    for raw in tracked(documents, f"Parsing the {name} text", len(documents), show=progress):
+        document = cleaned(raw, placeholders=placeholders)
+        text, starts, ends, places = document.text, [], [], []
         for start, end in passages(text):
             for tokens in parser(text[start:end]):
                 sentences.append(LabelledSentence(tokens, []))
@@ -71,5 +73,5 @@ def labelled_sentences(
 
 
 def keeping(wanted: Callable[[Event], bool], sentences: Iterable[LabelledSentence]) -> list[LabelledSentence]:
-    """The same text, with the other events unlabelled."""
+    """The same sentences with only the wanted events."""
     return [LabelledSentence(sentence.tokens, list(filter(wanted, sentence.events))) for sentence in sentences]

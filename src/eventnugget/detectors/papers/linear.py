@@ -18,19 +18,19 @@ Floats = NDArray[np.float32]
 class LinearModel:
     classes: list[str]
     weights: Floats
-    """(features, classes)"""
+    """It has a row for each feature and a column for each class."""
     bias: Floats
     one_against_rest: bool = False
-    """LIBLINEAR's way with many classes. Otherwise the model is multinomial: maximum entropy."""
+    """Whether each class was fitted against the rest, as LIBLINEAR does. Otherwise the model is multinomial."""
 
     @classmethod
     def constant(cls, label: str, features: int) -> Self:
-        """For training data with one class, which scikit-learn refuses."""
+        """A model that always gives one class, since scikit-learn refuses training data with only one."""
         return cls([label], np.zeros((features, 1), np.float32), np.zeros(1, np.float32))
 
     @classmethod
     def from_coefficients(cls, classes: Any, weights: Any, bias: Any, *, one_against_rest: bool = False) -> Self:
-        """From scikit-learn's layout, which has a row a class, but only one row for two classes."""
+        """Convert scikit-learn's layout, which has a row for each class, but only one row for two classes."""
         if len(classes) == 2:
             weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
         columns = np.ascontiguousarray(weights.T, np.float32)

@@ -25,7 +25,7 @@ class Prediction(NamedTuple):
 
 
 class ParsingModel(Model):
-    """The papers take each classifier's best class and have no threshold, so a model's own is 0."""
+    """A model that reads parsed sentences. Its threshold is 0, as the papers take each classifier's best class."""
 
     def __init__(self, manifest: Manifest, parser: Parser) -> None:
         super().__init__(manifest)
@@ -48,7 +48,7 @@ class ParsingModel(Model):
         return nuggets
 
     def scored(self, job: TrainingJob, types: Iterable[str] | None = None, **training: Any) -> Manifest:
-        """The manifest, with this model's scores on `dev` and a record of its training."""
+        """The manifest, with this model's scores on the job's dev set and a record of its training."""
         return replace(
             self.manifest,
             dev_scores=score(job.dev, job.detect(self, job.dev, 0), types=types).to_json(),

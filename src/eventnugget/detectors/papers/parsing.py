@@ -1,9 +1,17 @@
-"""Sentences with tags and dependencies. spaCy stands in for the papers' Stanford CoreNLP."""
+"""Sentences with tags and dependencies, and a cache of them. spaCy stands in for the papers' Stanford CoreNLP."""
 
+import hashlib
+import json
+import sqlite3
+import sys
 import threading
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cache
+from importlib.metadata import version
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import regex
@@ -13,6 +21,7 @@ from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 
 from eventnugget.errors import InputError
+from eventnugget.version import __version__
 
 _MOST_LEMMAS_KEPT = 100_000
 _PARAGRAPH_BREAK = regex.compile(r"\n\s*\n")
@@ -32,7 +41,7 @@ class Token(NamedTuple):
     entity: str
     relation: str
     head: int
-    """The governor's position in the sentence. The root is its own."""
+    """The governor's position in the sentence. The root has its own position."""
 
 
 Sentence = list[Token]
@@ -45,7 +54,7 @@ class Parser(Protocol):
 
 
 class Pipeline:
-    """An installed spaCy pipeline. Safe to share between threads."""
+    """An installed spaCy pipeline, which threads may share."""
 
     def __init__(self, name: str, nlp: Language) -> None:
         self.name, self.nlp = name, nlp
@@ -113,3 +122,39 @@ def _sentences(doc: Doc, chunks: list[regex.Match[str]]) -> list[Sentence]:
         ]
         for sentence in doc.sents
     ]
+
+
+@contextmanager
+def caching_parser(pipeline: str, folder: str | Path) -> Iterator[Parser]:
+    """A parser that keeps its results in the folder, so that a later run need not parse the same text again."""
+    versions = f"{pipeline} {load_pipeline(pipeline).nlp.meta['version']} {version('spacy')} {__version__} "
+    path = Path(folder, "parses.sqlite")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o600)  # it holds the user's text
+    try:
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)) as database:
+            database.execute("PRAGMA synchronous = OFF")
+            database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, sentences TEXT)")
+            yield _CachingParser(pipeline, versions, database)
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {error}; delete it, or name another folder with --parse-cache") from error
+
+
+class _CachingParser:
+    def __init__(self, name: str, versions: str, database: sqlite3.Connection) -> None:
+        self.name, self._versions, self._database = name, versions, database
+        self._lock = threading.Lock()
+
+    def __call__(self, passage: str) -> list[Sentence]:
+        key = hashlib.sha256((self._versions + passage).encode(errors="surrogatepass")).digest()
+        with self._lock:
+            if stored := self._database.execute("SELECT sentences FROM parses WHERE key = ?", [key]).fetchone():
+                return [[_token(*fields) for fields in sentence] for sentence in json.loads(stored[0])]
+            sentences = load_pipeline(self.name)(passage)
+            self._database.execute("REPLACE INTO parses VALUES (?, ?)", [key, json.dumps(sentences)])
+            return sentences
+
+
+def _token(start: int, end: int, *rest: str) -> Token:
+    *strings, head = rest
+    return Token._make([start, end, *map(sys.intern, strings), head])  # a corpus repeats few strings many times
