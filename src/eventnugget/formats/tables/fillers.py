@@ -9,7 +9,6 @@ from typing import NamedTuple
 import regex
 
 from eventnugget.document import Span
-from eventnugget.text.view import View
 
 _PRONOUN = regex.compile(
     r"(?:he|him|his|she|her|it|its|they|them|their|we|us|our|i|me|my|you|your|\w+sel(?:f|ves)|who|which|this|that"
@@ -47,8 +46,8 @@ class Filler(NamedTuple):
 class Ranker:
     """Tells the names in one document from its descriptions and pronouns, by their spelling alone."""
 
-    def __init__(self, view: View) -> None:
-        self._text = view.shown
+    def __init__(self, text: str) -> None:
+        self._text = text
 
     def __call__(self, filler: Filler) -> Rank:
         text = filler.text

@@ -5,13 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from eventnugget.document import Argument, Document, Happening, Nugget, Realis, Span, happenings
 from eventnugget.formats.tables.fillers import Filler, Rank, Ranker, merged
 from eventnugget.formats.writing import Per
 from eventnugget.text import segmentation
-from eventnugget.text.dates.phrases import Time, event_date, time_in, years_named
+from eventnugget.text.dates.phrases import Time, TimeReader, event_date
 from eventnugget.text.view import view_of
 
 _ROLES = {
@@ -23,8 +22,6 @@ _ROLES = {
 _COLUMN_OF_ROLE = {role: column for column, roles in _ROLES.items() for role in roles.split()}
 _SENTENCE_REACH = 1000
 """Characters on each side of the trigger. Unbounded, text with no sentence breaks would be quadratic."""
-_YEARS_IN_A_HISTORY = 3
-"""A text that has named this many years is taken to be telling of the last one."""
 
 
 @dataclass(slots=True)
@@ -69,7 +66,7 @@ class _Article:
         self._document, self._view = document, view_of(document)
         self._text = self._view.shown
         self._sentence_starts = [start for start, _ in segmentation.sentences(self._view.text)] + [len(self._text)]
-        self._rank = Ranker(self._view)
+        self._rank, self._reader = Ranker(self._text), TimeReader(self._text)
 
     def incident(self, happening: Happening, linked: tuple[str, ...], date: datetime.date | None) -> Incident:
         mentions, realis = happening.mentions, happening.realis
@@ -149,25 +146,10 @@ class _Article:
         for mention in mentions:
             for argument in mention.arguments or ():
                 if argument.role.lower() == "time":
-                    span = self._filler(argument).span
-                    if time := self._time(span, mention):
+                    span, trigger = self._filler(argument).span, self._view.from_raw((mention.start, mention.end))
+                    if time := self._reader.time(span, trigger, self._sentence(trigger), mention.realis):
                         times[span] = time, mention.realis is Realis.ACTUAL
         return times
-
-    def _time(self, phrase: Span, mention: Nugget) -> Time | None:
-        trigger = self._view.from_raw((mention.start, mention.end))
-        start, end = self._sentence(trigger)
-        if phrase[0] < start or phrase[1] > end:  # an abbreviation's full stop may have cut the sentence short
-            start = max(min(start, phrase[0]), phrase[0] - _SENTENCE_REACH)
-            end = min(max(end, phrase[1]), phrase[1] + _SENTENCE_REACH)
-        named = bisect_left(self._years, (phrase[0], 0))
-        story_year = self._years[named - 1][1] if named >= _YEARS_IN_A_HISTORY else None
-        phrase, trigger = ((first - start, last - start) for first, last in (phrase, trigger))
-        return time_in(self._text[start:end], phrase, trigger, mention.realis, story_year)
-
-    @cached_property
-    def _years(self) -> list[tuple[int, int]]:
-        return years_named(self._text)
 
 
 def _key(nugget: Nugget) -> str | int:

@@ -25,6 +25,8 @@ class Language:
     """
     not_a_date: str
     """Surroundings that make a date, between ⟦ and ⟧, a limit or tie it to another event."""
+    topical: str
+    """Words beside the weekdays that show a text to be about its own time, and so no history."""
     future: str
     """A sign that the clause is about the future."""
     past: str
@@ -104,15 +106,17 @@ ENGLISH = Language(
         rf"( ?\(?{_ZONE}){{0,2}}": {},
     },
     not_a_date=(
-        r"\b(before|after|since|until|till|by|between|through|every|each|that|same|following|previous) "
+        r"\b(before|after|since|until|till|by|between|through|every|each|same|following|previous) "
         r"⟦[^⟧]*⟧(?!['’]s)(?<!['’]s⟧)"
+        r"|\b(?<!said )(?<!says )that ⟦(?!last|this|next|to|yester|\d)"
         r"|\bthe (⟦(last|next) |(last|next) ⟦)"
         r"|\d⟧(–| (to|until|through) )\d|\d(–| (to|through) )⟦\d"
         r"|⟧ (of )?(that|the (same|following|previous|next)) (year|month|week)"
     ),
+    topical=r"\b(today|tonight|yesterday|tomorrow|(this|last|next) (week|month|year))\b",
     future=(
         r"\b(will|shall|would|won['’]t)( not)?( be)?\b|['’]ll\b"
-        r"|\b(is|are|am) to( be)?\b|\b(expected|scheduled|slated|set|planned|postponed) (to|for|until)\b"
+        r"|\b(is|are|am) to( be)?\b|\b(expected|anticipated|scheduled|slated|set|planned|postponed) (to|for|until)\b"
         r"|\b(due|going|likely|plan\w*|intend\w*|threaten\w*|vow\w*|promis\w*|agree\w*|hop\w+|prepar\w+) to\b"
         r"|\b(ahead of|upcoming|forthcoming|planned|scheduled|(might|could|should|must)(?! (not )?have))\b"
     ),
@@ -161,7 +165,7 @@ SPANISH = Language(
         r"este": {"this": 1},
         r"fin de semana": {"weekend": 1},
         r"(primavera|verano|otoño|\w+ (tri|se)mestre) del? (?P<year>\d{4})": {},
-        r"el|la|del?|en|al?|por|mismo|mes de|año (?=\d)|principios|comienzos|mediados|finales|fines": {},
+        r"el|la|del?|en|al?|por|mismo|mes de|año (?=\d)|principios|inicios|comienzos|mediados|finales|fines": {},
         r"la mañana|mañana del? |tarde|noche|madrugada|mediod[ií]a|medianoche|(primer|[uú]ltim)as? horas?": {},
         r"(las? (NUMBER)([:.,]\d\d)?|\d\d?[:.]\d\d)( horas)?( hora local| gmt)?": {},
     },
@@ -169,6 +173,7 @@ SPANISH = Language(
         r"\b(desde|hasta|entre|cada|ese|aquel|(antes|después|a partir) del?) (el |la )?⟦|\bla ⟦mañana⟧"
         r"|⟧ (siguiente|anterior|de ese|de aquel)"
     ),
+    topical=r"\b(hoy|ayer|anoche|(este|pasado|próximo) (mes|año)|el (pasado|próximo) \d|esta semana)",
     future=r"\b(\w+rán?|\w+(ar|er|ir|dr)emos|van? a|previst[oa]s?|programad[oa]s?|convocad[oa]s?|prevé|planean?)\b",
     past=r"\b(fue|fueron|hab(ía|ría)n?|haber|presunt\w+|supuest\w+|acusad\w+ de|neg(ó|aron)|niegan?|intent(ó|aron))\b",
     undecided=r"\b(estaban? (previst|programad)\w+|iban? a|(?!habría)\w+(ar|er|ir|dr)ían?)\b",
@@ -191,7 +196,7 @@ CHINESE = Language(
         **{"两": 2, "兩": 2},
     },
     words={
-        rf"(公元)?(?P<year>[\d〇零{_CHINESE_DIGITS}]{{4}}|\d{{3}}) ?年([春夏秋][天季]?|[上下]半年|第?.季度)?": {},
+        rf"(公元)?(?P<year>[\d〇零{_CHINESE_DIGITS}]{{4}}|\d{{3}}) ?年": {},
         r"(?P<month>NUMBER) ?月份?": {},
         r"(?P<day>NUMBER) ?[日号號]": {"day_stands_alone": 1},
         **_distances(
@@ -209,11 +214,12 @@ CHINESE = Language(
             {"days": "天", "weeks": _WEEK, "months": "[个個]月", "years": "年"}, {"(?P<count>NUMBER)UNIT[以之]?前": -1}
         ),
         rf"{_WEEK}末": {"weekend": 1},
-        r"[年月]?[初底末中]|[上中下]旬|[早晚]些[时時]候|稍早|[当當]地[时時][间間]|北京[时時][间間]|[在于於的]": {},
+        r"[春夏秋][天季]?|[上下]半年|第?.季度|[年月]?[初底末中]|[上中下]旬|[早晚]些[时時]候|稍早|[当當]地[时時][间間]|北京[时時][间間]|[在于於的]": {},
         r"凌晨|清晨|早[上晨]?|[上中下]午|傍晚|晚[上间間]?|深夜|午夜|夜[里间間晚]?": {},
         r"(NUMBER)[点點时時]((NUMBER)分?|半)?(左右|[许許]|多)?": {},
     },
     not_a_date=r"(自|从|從|截至|直到|每|同年|[当當次翌]年)⟦|⟧([以之][来來前后後]|起|至)",
+    topical=r"[今昨明][天日]|[今去明]年|本月",
     future=r"[将將](?![军軍领領近])|[拟擬]|[计計][划劃]|[预預][计計定]|定[于於]|[准準][备備]|打算",
     past=r"涉嫌|被[控指]|指控|曾|已|否[认認]|未遂|[试試企][图圖]|[没沒]有",
     undecided=r"原(定|[计計][划劃])[于於]?",

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from calendar import monthrange
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, timedelta
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from eventnugget.document import Realis, Span
@@ -57,27 +58,61 @@ class Time(NamedTuple):
     """The year that the text has come to, if it is a history that goes from year to year."""
 
 
-def time_in(
-    sentence: str, phrase: Span, trigger: Span, realis: Realis | None, story_year: int | None = None
-) -> Time | None:
-    """Read the time phrase of an event. The result is None if the phrase names no single date."""
-    start, end = phrase
-    readings = _readings(sentence[start:end]) if end - start <= _LONGEST_PHRASE else ()
-    if not readings:
-        return None
-    before, after = sentence[max(start - _SURROUNDINGS, 0) : start], sentence[end : end + _SURROUNDINGS]
-    marked = normalized(f"{before}⟦{sentence[start:end]}⟧{after}")
-    if any(_compiled(language.not_a_date).search(marked) for language, _ in readings):
-        return None
-    language, said = readings[0]
-    if said.year is not None or said.days is not None:
-        return Time(said)
-    return Time(said, _tense(language, sentence, start, trigger, realis), story_year)
+class TimeReader:
+    """Reads the time phrases of one text."""
 
+    def __init__(self, text: str) -> None:
+        self._text = text
 
-def years_named(text: str) -> list[tuple[int, int]]:
-    """Find the offset and value of each number that looks like a year."""
-    return [(match.start(), int(match[0])) for match in _YEAR.finditer(text)]
+    def time(self, phrase: Span, trigger: Span, sentence: Span, realis: Realis | None) -> Time | None:
+        """Read the time phrase of an event. The result is None if the phrase names no single date."""
+        text, (start, end) = self._text, phrase
+        readings = _readings(text[start:end]) if end - start <= _LONGEST_PHRASE else ()
+        if not readings:
+            return None
+        before, after = text[max(start - _SURROUNDINGS, 0) : start], text[end : end + _SURROUNDINGS]
+        marked = normalized(f"{before}⟦{text[start:end]}⟧{after}")
+        if any(_compiled(language.not_a_date).search(marked) for language, _ in readings):
+            return None
+        language, said = readings[0]
+        if said.year is not None or said.days is not None:
+            return Time(said)
+        tense = self._tense(language, start, trigger, sentence, realis)
+        return Time(said, tense, self._story_year(start) if said.month else None)
+
+    def _tense(self, language: Language, phrase: int, trigger: Span, sentence: Span, realis: Realis | None) -> int:
+        """Say whether an event lies before or after the article. Realis Other may be either: planned, or alleged."""
+        if realis is Realis.GENERIC:
+            return UNKNOWN
+        text, (first, last) = self._text, trigger
+        if realis is Realis.ACTUAL:  # only a sign on the trigger itself, as in "will meet", overrules it
+            signs = _compiled(language.future).finditer(text, max(first - _SURROUNDINGS, sentence[0]), last)
+            return FUTURE if any(sign.end() >= first - 1 for sign in signs) else PAST
+        tenses = {"undecided": UNKNOWN, "past": PAST, "future": FUTURE}
+        pattern = _compiled("|".join(f"(?P<{name}>{getattr(language, name)})" for name in tenses))
+        found = [(sign.start(), tenses[str(sign.lastgroup)]) for sign in pattern.finditer(text, *sentence)]
+        if earlier := [tense for start, tense in found if start < max(last, phrase)]:
+            return earlier[-1]
+        past_verb = _compiled(language.past_verb)
+        if past_verb.search(text, *trigger):
+            return PAST
+        if found:
+            return found[0][1]
+        # What has not happened, and is told in the present tense, is still to come.
+        return FUTURE if realis is Realis.OTHER and not past_verb.search(text, *sentence) else UNKNOWN
+
+    def _story_year(self, position: int) -> int | None:
+        years = self._years_of_history
+        return years[max(bisect_left(years, (position, 0)) - 1, 0)][1] if years else None
+
+    @cached_property
+    def _years_of_history(self) -> list[tuple[int, int]]:
+        """The offset and value of each year, if the text is a history: it names years, and no day near its writing."""
+        years = [(match.start(), int(match[0])) for match in _YEAR.finditer(self._text)]
+        if len(years) < 2:
+            return []
+        signs = ("|".join([language.topical, *language.weekdays]) for language in LANGUAGES)
+        return [] if any(_compiled(sign).search(self._text) for sign in signs) else years
 
 
 def event_date(times: Iterable[Time], article: date | None) -> str | None:
@@ -143,28 +178,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def _number(word: str, language: Language) -> int:
     return language.numbers.get(word) or int("".join(str(int(unicodedata.numeric(digit))) for digit in word))
-
-
-def _tense(language: Language, sentence: str, phrase_start: int, trigger: Span, realis: Realis | None) -> int:
-    """Say whether an event lies before or after the article. Realis cannot, as Other covers the alleged past too."""
-    if realis is Realis.GENERIC:
-        return UNKNOWN
-    first, last = trigger
-    if realis is Realis.ACTUAL:  # only a sign on the trigger itself, as in "will meet", overrules it
-        signs = _compiled(language.future).finditer(sentence, max(first - _SURROUNDINGS, 0), last)
-        return FUTURE if any(sign.end() >= first - 1 for sign in signs) else PAST
-    tenses = {"undecided": UNKNOWN, "past": PAST, "future": FUTURE}
-    pattern = _compiled("|".join(f"(?P<{name}>{getattr(language, name)})" for name in tenses))
-    found = [(sign.start(), tenses[str(sign.lastgroup)]) for sign in pattern.finditer(sentence)]
-    if earlier := [tense for start, tense in found if start < max(last, phrase_start)]:
-        return earlier[-1]
-    past_verb = _compiled(language.past_verb)
-    if past_verb.search(sentence, first, last):
-        return PAST
-    if found:
-        return found[0][1]
-    # What has not happened, and is told in the present tense, is still to come.
-    return FUTURE if realis is Realis.OTHER and not past_verb.search(sentence) else UNKNOWN
 
 
 @lru_cache(maxsize=1 << 14)
