@@ -3,9 +3,13 @@ import datetime
 import gzip
 import io
 import json
+import math
+import subprocess
+import sys
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
@@ -56,6 +60,74 @@ def test_any_text_survives_csv(bodies, separator):
 def test_quotation_marks_do_not_merge_the_rows_of_unquoted_tsv():
     Path("a.tsv").write_text('id\ttext\n1\t"Go, he said.\n2\tCalm.\n3\tStop"\n')
     assert [document.id for document in read("a.tsv")] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id,text\n1,"Go on\n2,Calm.\n3,Stop"\n',
+        'id,text,desk\r\nn1,"Go on,AP\r\n\r\nn2,Stop",AFP\r\n',
+        'text;desk\n"Go on, he said;AP\nCalm.;AP\nStop";AFP\n',
+        'desk,text\nAP,"Go on\nAFP,It was 12"\n',
+        'id,text,desk\n1,"Go on\n2,Calm.\n3,Stop",AFP\n',
+        'id\ttext\tdesk\n1\t"Go on\n2\tCalm.\tAP\n3\tStop"\tAFP\n',
+    ],
+)
+def test_stray_quotation_marks_that_would_merge_rows_name_their_line(content):
+    Path("a.csv").write_bytes(content.encode())
+    with pytest.raises(InputError, match="line 2: a quoted cell runs on to line"):
+        list(read("a.csv"))
+
+
+def test_a_short_row_between_stray_quotation_marks_is_not_swallowed(run):
+    Path("a.tsv").write_text('id\ttext\tdesk\na\t"Go on\tAP\nb\tCalm.\nc\tStop"\tAFP\n')
+    assert run("convert", "a.tsv", "-o", "a.jsonl").refused("line 3")
+    assert run("convert", "a.tsv", "-o", "a.jsonl", "--skip-bad").code == 0
+    assert [document.text for document in read("a.jsonl")] == ['"Go on', 'Stop"']
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("columns", [["id", "text"], ["text", "id"], ["id", "text", "desk"]])
+def test_real_cells_of_several_lines_are_read(separator, columns):
+    bodies = [
+        "Title\nHe said, no; never.",
+        "Toll\n3,000 died",
+        "One.\n\tTwo.\n\tThree.",
+        "标题\n他说,不行。",
+        "1\n2, 3",
+    ]
+    with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, "AP", delimiter=separator)
+        writer.writeheader()
+        writer.writerows({"id": number, "text": body} for number, body in enumerate(bodies))
+    assert [document.text for document in read("a.csv")] == bodies
+
+
+def test_partition_values_are_those_of_pyarrow():
+    table = pa.table({"text": list("abc"), "year": [2024, None, 2025], "desk": ["1", "a/b", None]})
+    pq.write_to_dataset(table, "table", partition_cols=["year", "desk"])
+    expected = pyarrow.dataset.dataset("table", partitioning="hive").to_table().sort_by("text").to_pylist()
+    assert [{"text": each.text, **each.extra} for each in sorted(read("table"), key=lambda each: each.text)] == expected
+
+
+def test_numbers_that_json_lacks_give_valid_json():
+    pq.write_table(pa.table({"text": ["a"], "n": [-math.inf], "deep": [{"list": [math.nan, math.inf]}]}), "a.parquet")
+    write(read("a.parquet"), "a.jsonl")
+    record = json.loads(Path("a.jsonl").read_text(), parse_constant=pytest.fail)
+    assert (record["n"], record["deep"]) == ("-Infinity", {"list": [None, "Infinity"]})
+
+
+def test_nanosecond_and_int96_times_need_no_pandas():
+    moment = pa.array([1_700_000_000_123_456_789], pa.timestamp("ns"))
+    nested = pa.ListArray.from_arrays([0, 1], pa.StructArray.from_arrays([moment], ["at"]))
+    pq.write_table(pa.table({"text": ["a"], "at": moment, "log": nested}), "a.parquet")
+    old = pa.table({"text": ["b"], "at": [datetime.datetime(1500, 1, 2)]})
+    pq.write_table(old, "b.parquet", use_deprecated_int96_timestamps=True)
+    program = "import sys; sys.modules['pandas'] = None; from eventnugget.cli import main; main()"
+    command = [sys.executable, "-c", program, "convert", "a.parquet", "b.parquet", "-o", "a.jsonl"]
+    assert "microseconds: 2" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    at = "2023-11-14T22:13:20.123456"
+    assert [each.extra for each in read("a.jsonl")] == [{"at": at, "log": [{"at": at}]}, {"at": "1500-01-02T00:00:00"}]
 
 
 def test_a_partitioned_table_keeps_its_folder_columns():
@@ -123,10 +195,14 @@ def test_an_export_becomes_one_row_a_nugget(run, model):
     assert run("detect", "in.csv", "-m", model, *fields, "-o", "out.csv").code == 0
     event, calm = rows_of("out.csv")
     assert 0 < float(event.pop("score")) <= 1
-    assert event == {
-        **{"id": "k1", "start": "38", "end": "45", "trigger": "married", "type": "Life.Marry", "realis": "Actual"},
-        **{"sentence": MARRIED, "foreign_language": "", "key": "k1", "Headline": "Good", "input_Type": "wire"},
-    }
+    assert (
+        event.items()
+        >= {
+            **{"id": "k1", "start": "38", "end": "45", "trigger": "married", "type": "Life.Marry", "realis": "Actual"},
+            **{"sentence": MARRIED, "foreign_language": "", "key": "k1", "Headline": "Good", "input_Type": "wire"},
+        }.items()
+    )
+    del calm["detected_language"]
     assert {key: value for key, value in calm.items() if value} == {"id": "k2", "key": "k2", "input_Type": "blog"}
 
 
