@@ -61,7 +61,7 @@ def lines(documents: Iterable[Document], writing: Writing, *, separator: str = "
     def line(values: Iterable[object]) -> str:
         buffer.seek(0)
         buffer.truncate()
-        writer.writerow(map(_cell, values))
+        writer.writerow([value if value is None else _cell(value) for value in values])
         return buffer.getvalue()
 
     with table_of(documents, writing) as table:
@@ -155,7 +155,7 @@ def _possible_headers(lines: list[str], separators: str) -> Iterator[Header]:
 
 
 def _cell(value: object) -> object:
-    if value is None or isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return value
     text = value if isinstance(value, str) else as_text(value)
     # An apostrophe makes a spreadsheet show the cell as text. A plain number is harmless, and must stay one.

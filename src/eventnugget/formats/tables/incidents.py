@@ -23,6 +23,11 @@ _COLUMN_OF_ROLE = {role: column for column, roles in _ROLES.items() for role in 
 _SENTENCE_REACH = 1000
 """Characters on each side of the trigger. Unbounded, text with no sentence breaks would be quadratic."""
 
+_Roles = dict[str, dict[int, list[Filler]]]
+"""For each role, the fillers that each mention gives it."""
+_Times = dict[Span, tuple[Time, bool]]
+"""The time phrases that name a date, and whether the mention of each is Actual."""
+
 
 @dataclass(slots=True)
 class Incident:
@@ -73,8 +78,8 @@ class _Article:
         best = max(mentions, key=lambda each: (each.realis == realis, each.score or 0, len(each.arguments or ())))
         trigger = self._view.from_raw((best.start, best.end))
         sentence, sentence_start = self._sentence_cell(trigger)
-        times = self._times(mentions)
-        cells = self._fillers(mentions, times)
+        roles, times = self._arguments(mentions)
+        cells = self._cells(roles, times)
         # When it was done counts for more than when it was planned for.
         done = [time for time, is_actual in times.values() if is_actual]
         dated = tuple(done or (time for time, _ in times.values()))
@@ -87,11 +92,11 @@ class _Article:
             trigger=self._words(trigger) or best.text,
             sentence=sentence,
             sentence_start=sentence_start,
-            who=tuple(cells["who"]),
-            whom=tuple(cells["whom"]),
-            where=tuple(cells["where"]),
-            when=tuple(cells["when"]),
-            details=tuple(cells["details"]),
+            who=cells.get("who", ()),
+            whom=cells.get("whom", ()),
+            where=cells.get("where", ()),
+            when=cells.get("when", ()),
+            details=cells.get("details", ()),
             event=best.event,
             linked=linked,
             times=dated,
@@ -121,35 +126,31 @@ class _Article:
         span = self._view.from_raw((phrase.start, phrase.end))
         return Filler(self._words(span) or phrase.text, span, phrase is not argument)
 
-    def _fillers(
-        self, mentions: Sequence[Nugget], times: dict[Span, tuple[Time, bool]]
-    ) -> defaultdict[str, dict[str, None]]:
-        """Merge the fillers of each role, and sort them into the columns."""
-        roles: dict[str, dict[int, list[Filler]]] = {}
+    def _arguments(self, mentions: Sequence[Nugget]) -> tuple[_Roles, _Times]:
+        roles: _Roles = {}
+        times: _Times = {}
         for number, mention in enumerate(mentions):
             for argument in mention.arguments or ():
-                roles.setdefault(argument.role, {}).setdefault(number, []).append(self._filler(argument))
+                filler = self._filler(argument)
+                roles.setdefault(argument.role, {}).setdefault(number, []).append(filler)
+                if argument.role.lower() == "time":
+                    trigger = self._view.from_raw((mention.start, mention.end))
+                    if time := self._reader.time(filler.span, trigger, self._sentence(trigger), mention.realis):
+                        times[filler.span] = time, mention.realis is Realis.ACTUAL
+        return roles, times
+
+    def _cells(self, roles: _Roles, times: _Times) -> dict[str, tuple[str, ...]]:
+        """Merge the fillers of each role, and sort them into the columns."""
 
         def rank_time(filler: Filler) -> Rank:
             return Rank.NAME if filler.span in times else Rank.DESCRIPTION
 
-        cells: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        cells: dict[str, dict[str, None]] = {}
         for role, listed in roles.items():
             column = _COLUMN_OF_ROLE.get(role.lower(), "details")
             for text in merged(list(listed.values()), rank_time if column == "when" else self._rank):
-                cells[column][f"{role}: {text}" if column == "details" else text] = None
-        return cells
-
-    def _times(self, mentions: Sequence[Nugget]) -> dict[Span, tuple[Time, bool]]:
-        """Find the time phrases that name a date, and whether the mention of each is Actual."""
-        times = {}
-        for mention in mentions:
-            for argument in mention.arguments or ():
-                if argument.role.lower() == "time":
-                    span, trigger = self._filler(argument).span, self._view.from_raw((mention.start, mention.end))
-                    if time := self._reader.time(span, trigger, self._sentence(trigger), mention.realis):
-                        times[span] = time, mention.realis is Realis.ACTUAL
-        return times
+                cells.setdefault(column, {})[f"{role}: {text}" if column == "details" else text] = None
+        return {column: tuple(texts) for column, texts in cells.items()}
 
 
 def _key(nugget: Nugget) -> str | int:

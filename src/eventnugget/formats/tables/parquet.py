@@ -26,11 +26,12 @@ _INTEGER = re.compile(r"-?[0-9]{1,10}")
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     texts = reading.once(_text_partitions)
     partition = {name: value if value is None or name in texts else int(value) for name, value in _partition(file)}
-    for number, row in enumerate(_records(file, reading.report), 1):
-        with reading.report.skippable():
+    with reading.report.skippable():  # a damaged file
+        for number, row in enumerate(_records(file, reading.report), 1):
             # NaN is how pandas writes a missing number.
             record = partition | {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in row.items()}
-            yield row_document(record, f"{file}, row {number}", f"{file.id}-{number}", reading, has_nuggets=True)
+            with reading.report.skippable():
+                yield row_document(record, f"{file}, row {number}", f"{file.id}-{number}", reading, has_nuggets=True)
 
 
 def write(documents: Iterable[Document], path: Path, writing: Writing) -> None:

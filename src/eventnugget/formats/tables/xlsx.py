@@ -46,12 +46,17 @@ _ROWS_MEASURED, _NARROWEST, _WIDEST = 200, 8, 60
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
     from python_calamine import CalamineError
 
-    check_zip(file)
-    _check_extent(file)
-    try:
-        sheets = _sheets_with_texts(file, reading)
-    except CalamineError as error:
-        raise InputError(f"{file}: cannot be read as an Excel workbook ({error}); save it again as .xlsx") from error
+    with reading.report.skippable():
+        check_zip(file)
+        _check_extent(file)
+        try:
+            yield from _documents(file, reading)
+        except CalamineError as error:
+            raise InputError(f"{file}: cannot be read as a workbook ({error}); save it again as .xlsx") from error
+
+
+def _documents(file: InputFile, reading: Reading) -> Iterator[Document]:
+    sheets = _sheets_with_texts(file, reading)
     numbers, total, done = count(1), sum(sheet.total_height + 1 for sheet, _ in sheets), 0
     for sheet, header in sheets:
         for row, cells in islice(enumerate(_rows(sheet), 1), header.rows_above + 1, None):
