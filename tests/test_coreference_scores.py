@@ -81,10 +81,16 @@ def test_official_tbf_always_has_coreference(scored, run):
 
 
 @pytest.mark.parametrize(("line", "muc"), [("E0,E1", 100), ("E1,E0,E1,E9", 100), ("E0, E1", 0), ("E0", 0)])
-def test_ids_are_taken_as_they_are_written(scored, line, muc):
+def test_officially_ids_are_taken_as_they_are_written(scored, line, muc):
     tbf("gold.tbf", "E0,E1")
     tbf("system.tbf", line)
-    assert scored("--official")["coreference"]["muc"] == scored()["coreference"]["muc"] == muc
+    assert scored("--official")["coreference"]["muc"] == muc
+
+
+def test_by_default_lines_are_read_as_they_were_meant(scored):
+    tbf("gold.tbf", "E0,E1,E2")
+    tbf("system.tbf", "E0, E1", "E1,E2")
+    assert scored()["coreference"]["average"] == 100
 
 
 @pytest.mark.parametrize("lines", [("E0,E1", "E1,E3"), ("E0,E1", "E1"), ("E0,E9", "E1,E9")])
@@ -102,8 +108,6 @@ def test_lines_that_are_not_scored_are_not_checked(scored):
     tbf("gold.tbf")
     tbf("system.tbf", more=surplus)
     assert scored("--official")["coreference"]["bcub"] == 100
-    tbf("system.tbf", "E0,E1", "E1,E2")
-    assert scored()["micro"]["plain"]["f1"] == 100
 
 
 @pytest.mark.parametrize(("span", "recall"), [("9,9", 75), ("9,11;9,11", 87.5)])

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,6 +112,53 @@ def test_token_mode_counts_tokens(score):
 def test_token_ids_read_as_characters_are_noticed(score, run, span):
     tbf("system.tbf", f"{span}\topened fire\tConflict_Attack\tActual")
     assert run("score", "gold.jsonl", "system.tbf").refused("system.tbf, line 2", "--tokens")
+
+
+ACCENTED = "Un café a été bombardé."
+BOMBED = [{"start": 14, "end": 22, "text": "bombardé", "type": "Conflict.Attack"}]
+
+
+def records(name, *rows, encoding="utf-8"):
+    Path(name).write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("system", ["ours.jsonl", "ours.tbf", "ours-brat", "theirs.jsonl"])
+def test_input_options_apply_only_to_files_in_the_users_layout(score, run, system, encoding):
+    records("theirs.jsonl", {"key": "é1", "story": ACCENTED, "nuggets": BOMBED}, encoding=encoding)
+    records("plain.jsonl", {"id": "é1", "text": ACCENTED, "nuggets": BOMBED})
+    assert system == "theirs.jsonl" or run("convert", "plain.jsonl", "-o", system).code == 0
+    Path("ids.txt").write_text("é1\n", "utf-8")
+    Path("types.txt").write_text("Conflict.Attack\n", "utf-8")
+    options = ["--text-field", "story", "--id-field", "key", "--encoding", encoding, "--types", "types.txt"]
+    for sides in (["theirs.jsonl", system], [system, "theirs.jsonl"]):
+        assert score(*sides, *options, "--ids", "ids.txt")["micro"]["mention_type"]["f1"] == 100
+
+
+def test_files_without_ids_are_paired_in_order(score, run):
+    content = "-DOCSTART- O\n\nThey O\nwed B-Marry\n\n-DOCSTART- O\n\nShe O\nquit B-Resign\n"
+    for name in ("truth.conll", "guess.conll"):
+        Path(name).write_text(content)
+    Path("another.conll").write_text(content.replace("She", "He"))
+    records("one.jsonl", {"text": TEXT, "nuggets": NUGGETS})
+    assert score("truth.conll", "guess.conll")["micro"]["mention_type"]["f1"] == 100
+    assert score("gold.jsonl", "one.jsonl")["micro"]["mention_type"]["f1"] == 100
+    assert run("score", "truth.conll", "another.conll").refused("texts differ")
+
+
+def test_errors_can_be_redirected_where_the_locale_lacks_their_letters(run):
+    records("gold.jsonl", {"id": "d", "text": "警方逮捕了他", "nuggets": [{"start": 2, "end": 4, "type": "Arrest"}]})
+    records("none.jsonl", {"id": "d", "text": "警方逮捕了他", "nuggets": []})
+    command = [sys.executable, "-m", "eventnugget", "score", "gold.jsonl", "none.jsonl", "--errors"]
+    done = subprocess.run(command, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert (done.returncode, done.stderr) == (0, b"") and b"miss" in done.stdout and b"Signature" in done.stdout
+
+
+def test_errors_of_thousands_of_identical_spans(score):
+    tbf("many.tbf", *["23,29\tkilled\tLife_Die\tActual"] * 2000)
+    tbf("wrong.tbf", *["23,29\tkilled\tLife_Injure\tActual"] * 2000)
+    report = score("many.tbf", "wrong.tbf", "--official", "--confusions")
+    assert report["confusions"] == [{"gold": "Life.Die", "system": "Life.Injure", "count": 2000}]
 
 
 BEGIN, END, MENTION = "#BeginOfDocument d\n", "#EndOfDocument\n", "r\td\tE1\t{}\tx\tA\tActual\n"

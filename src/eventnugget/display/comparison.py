@@ -1,5 +1,6 @@
 """Gold against system as a page, for error analysis."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from eventnugget.display import html
@@ -7,31 +8,49 @@ from eventnugget.display.highlights import Tag
 from eventnugget.errors import InputError
 from eventnugget.ontology import NOT_ANNOTATED, canonical_type
 from eventnugget.scoring import Mention, Scores
-from eventnugget.scoring.analysis import mistakes_in
+from eventnugget.scoring.analysis import ArgumentMistake, argument_mistakes, mistakes_in
 from eventnugget.scoring.comparison import TYPE_AND_REALIS, Comparison
 
 
 def comparison_page(scores: Scores, texts: Mapping[str, str], *, filtered: str | None = None) -> Iterator[str]:
-    panels = (_panel(comparison, texts, scores) for comparison in scores.comparisons)
-    micro = scores.micro
-    rows = [(name, *micro[name]) for name in scores.combinations]
-    return html.page(panels, title="Gold against system", scores=rows, signature=scores.signature, filtered=filtered)
+    """Show the scores, and each document with its outcomes. `filtered` names any filter that the scores had."""
+    argument_errors = defaultdict(list)
+    for mistake in argument_mistakes(scores):
+        argument_errors[mistake.document].append(_in_words(mistake))
+
+    def panel(comparison: Comparison) -> html.Panel:
+        if comparison.id not in texts:
+            raise InputError(f"document {comparison.id!r} has no text to show; give the folder of texts with --sources")
+        tags, errors = list(_tags(comparison, scores.mode)), argument_errors[comparison.id]
+        return html.Panel(
+            comparison.id, texts[comparison.id], tags, footnotes=errors, footnotes_title="Argument errors"
+        )
+
+    panels = map(panel, scores.comparisons)
+    return html.page(
+        panels, title="Gold against system", scores=scores.overall, signature=scores.signature, filtered=filtered
+    )
 
 
-def _panel(comparison: Comparison, texts: Mapping[str, str], scores: Scores) -> html.Panel:
-    if comparison.id not in texts:
-        raise InputError(f"document {comparison.id!r} has no text to show; give the folder of texts with --sources")
+def _tags(comparison: Comparison, mode: str) -> Iterator[Tag]:
+    outcomes: list[tuple[str, Mention | None, Mention | None]] = [
+        ("correct", None, comparison.system[s])
+        for overlap, s, _ in comparison.mappings[TYPE_AND_REALIS]
+        if overlap == 1
+    ]
+    outcomes += [(mistake.kind, mistake.gold, mistake.system) for mistake in mistakes_in(comparison)]
+    for number, (verdict, gold, system) in enumerate(outcomes):
+        for side, mention in (("gold", gold), ("system", system)):
+            if mention is None:
+                continue
+            if not (spans := mention.characters if mode == "token" else mention.spans):
+                raise InputError(f"document {comparison.id!r}: a token is not in its table; check --tokens")
+            realis = None if mention.realis == NOT_ANNOTATED else mention.realis
+            score = mention.score if side == "system" else None  # the confidence filter is about the system
+            yield Tag(spans, canonical_type(mention.type), realis, score, verdict, gold and system and side, number)
 
-    def tag(mention: Mention, verdict: str, side: str | None = None) -> Tag:
-        spans = mention.characters if scores.mode == "token" else mention.spans
-        if not spans:
-            raise InputError(f"document {comparison.id!r}: a token is not in its table; check --tokens")
-        realis = None if mention.realis == NOT_ANNOTATED else mention.realis
-        return Tag(spans, canonical_type(mention.type), realis, mention.score, verdict, side)
 
-    matched = comparison.mappings[TYPE_AND_REALIS]
-    tags = [tag(comparison.system[s], "correct") for overlap, s, _ in matched if overlap == 1]
-    for mistake in mistakes_in(comparison):
-        sides = (("gold", mistake.gold), ("system", mistake.system))
-        tags += [tag(mention, mistake.kind, side) for side, mention in sides if mention]
-    return html.Panel(comparison.id, texts[comparison.id], tags, {})
+def _in_words(mistake: ArgumentMistake) -> str:
+    sides = (("gold", mistake.gold), ("the system", mistake.system))
+    said = " and ".join(f"{side} has {argument.role} “{argument.text}”" for side, argument in sides if argument)
+    return f"{mistake.mention.trigger} ({canonical_type(mistake.mention.type)}), {mistake.kind}: {said}"

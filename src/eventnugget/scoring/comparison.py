@@ -106,14 +106,12 @@ def compare(gold: Side, system: Side, rules: Rules) -> list[Comparison]:
     # The official scorer never looks at documents that only the system has.
     ids = gold.mentions.keys() if rules.official else gold.mentions.keys() | system.mentions.keys()
     listed = None if rules.types is None else set(map(rules.key, rules.types))
-    # By default a fault in the system's coreference lines matters only if they are scored.
-    needs_events = bool(system.coreference_lines or gold.coreference_lines) and (rules.official or gold.has_coreference)
 
     def selected(side: Side, document_id: str) -> list[Mention]:
         mentions = side.mentions.get(document_id, [])
         if listed is not None:
             mentions = [mention for mention in mentions if rules.key(mention.type) in listed]
-        if needs_events and (lines := side.coreference_lines.get(document_id)):
+        if lines := side.coreference_lines.get(document_id):
             mentions = _with_events(mentions, lines, rules)
         return mentions if rules.official else without_repeats(mentions)
 

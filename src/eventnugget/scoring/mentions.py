@@ -44,7 +44,7 @@ class Side:
     """There are no texts for a format that holds none."""
     mode: Literal["character", "token"] = "character"
     coreference_lines: dict[str, list[CoreferenceLine]] = field(default_factory=dict)
-    """Each document taken straight from TBF has an entry, as the meaning of its lines depends on the type filter."""
+    """Under the official rules each TBF document has an entry, as what its lines mean depends on the type filter."""
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document]) -> Self:

@@ -135,7 +135,7 @@ class Scores:
     @cached_property
     def coreference(self) -> Coreference | None:
         """Score coreference, or return None if gold has none. The official scorer always scores a TBF file's."""
-        is_scored = self.gold_side.has_coreference or (self.rules.official and self.gold_side.coreference_lines)
+        is_scored = self.gold_side.has_coreference or self.gold_side.coreference_lines
         return coreference_scores(self.comparisons) if is_scored else None
 
     @property

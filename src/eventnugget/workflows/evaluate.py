@@ -15,8 +15,9 @@ from eventnugget import scoring
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
 from eventnugget.formats.codec import loads
+from eventnugget.formats.corpora.coreference import event_names
 from eventnugget.formats.corpora.sources import source_of
-from eventnugget.formats.corpora.tbf_file import REALIS, SPAN, TEXT, TYPE, Block, Line, TbfFile
+from eventnugget.formats.corpora.tbf_file import MENTION_ID, REALIS, SPAN, TEXT, TYPE, Block, Line, TbfFile
 from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.input_file import InputFile
@@ -31,7 +32,6 @@ from eventnugget.workflows.read import Inputs
 
 log = logging.getLogger(__name__)
 
-_MENTION_ID = 2
 _SURELY_MISSPELT = 0.85
 
 
@@ -218,7 +218,10 @@ class _SideReader:
                     raise InputError(f"{file.at(block.number)}: document {block.id!r} comes twice; keep one")
                 is_ignored = self._official and gold is not None and block.id not in gold.mentions
                 side.mentions[block.id] = [] if is_ignored else self._mentions(parsed, block, keeps_odd_spans)
-                side.coreference_lines[block.id] = lines[block.id]
+                if self._official:
+                    side.coreference_lines[block.id] = lines[block.id]
+                elif lines[block.id]:
+                    side.mentions[block.id] = _linked(side.mentions[block.id], lines[block.id])
                 if self._options.sources:
                     side.texts[block.id] = source_of(block.id, file.at(block.number), reading).text
         return side
@@ -247,7 +250,7 @@ class _SideReader:
 
 
 def _mention(spans: tuple[Span, ...], columns: Sequence[str]) -> Mention:
-    return Mention(spans, columns[TYPE], columns[REALIS], columns[TEXT], id=columns[_MENTION_ID])
+    return Mention(spans, columns[TYPE], columns[REALIS], columns[TEXT], id=columns[MENTION_ID])
 
 
 def _character_spans(parsed: TbfFile, line: Line, keeps_odd_spans: bool) -> tuple[Span, ...]:
@@ -269,3 +272,10 @@ def _coreference_lines(file: InputFile, block: Block) -> list[CoreferenceLine]:
         for number, (name, _, ids) in block.relations
         if name == "@Coreference"
     ]
+
+
+def _linked(mentions: list[Mention], lines: list[CoreferenceLine]) -> list[Mention]:
+    """Give mentions their events as the TBF reader does, which forgives spaces and joins lines that share an id."""
+    links = (filter(None, map(str.strip, line.ids)) for line in lines)
+    events = event_names([mention.id.strip() for mention in mentions], links)
+    return [mention._replace(event=event) for mention, event in zip(mentions, events, strict=True)]
