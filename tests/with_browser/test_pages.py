@@ -13,6 +13,8 @@ from toy import toy_corpus
 from eventnugget import Document, Nugget, Realis, write
 from eventnugget.display import html
 from eventnugget.document import Argument, Referent
+from eventnugget.formats.report import Report
+from eventnugget.formats.writing import Writing
 
 HOSTILE = '</script></style></textarea>"\'><img src=x onerror="document.title=1">&amp;'
 TEXT = "😀😀 killed,\r\n will resign"
@@ -39,8 +41,9 @@ def page(browser, run):
     assert errors == []
 
 
-def show(page, documents, **options):
-    write(documents, "report.html", **options)
+def show(page, documents, date_field=None, filtered=None):
+    parts = html.report(documents, Writing(Report(), date_field=date_field), filtered=filtered)
+    Path("report.html").write_text("".join(parts), "utf-8")
     page.goto(Path("report.html").resolve().as_uri())
 
 
@@ -205,8 +208,7 @@ def test_search_and_the_browsers_find(page):
 
 
 def test_a_filtered_report_says_so_and_can_hide_articles_with_no_event(page):
-    panels = map(html.Panel.of, [Document("a", TEXT, FOUND[1:2]), Document("calm", "Calm.", ())])
-    page.set_content("".join(html.page(panels, title="Events", filtered="--types Life.Die")))
+    show(page, [Document("a", TEXT, FOUND[1:2]), Document("calm", "Calm.", ())], filtered="--types Life.Die")
     assert "filtered (--types Life.Die)" in page.locator(".notice").inner_text()
     assert page.locator("article:visible").count() == 2
     page.get_by_label("Hide articles with no event").check()
