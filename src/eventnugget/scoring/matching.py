@@ -1,7 +1,7 @@
 """Pairing the system's spans with gold's in one document, as the TAC scorer does."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import groupby
 from operator import itemgetter
 
 from eventnugget.document import Span
@@ -20,24 +20,29 @@ class Overlaps:
     """Which gold and system spans overlap. Equal spans are compared once, so that repeats do not multiply the pairs."""
 
     def __init__(self, gold: Sequence[Spans], system: Sequence[Spans], *, exact: bool, document: str) -> None:
+        where, limit = f"document {document!r}", OVERLAPS_PER_SPAN * (len(gold) + len(system))
         gold_groups, system_groups = _positions(gold), _positions(system)
-        limit = OVERLAPS_PER_SPAN * (len(gold) + len(system))
+        ranked = _ranked(list(gold_groups), list(system_groups), exact, limit, where)
         gold_members, system_members = list(gold_groups.values()), list(system_groups.values())
-        # A turn is one system mention choosing among the groups of gold mentions that it overlaps equally well.
-        self._turns: list[tuple[float, int, list[list[int]]]] = []
-        ranked, choices = _ranked(list(gold_groups), list(system_groups), exact, limit, f"document {document!r}"), 0
-        for overlap, pairs in groupby(ranked, itemgetter(0)):
-            partners: dict[int, list[list[int]]] = {}
-            for _, system_group, gold_group in pairs:
-                partners.setdefault(system_group, []).append(gold_members[gold_group])
-                choices += len(system_members[system_group])
-            if choices > limit:
-                raise _too_crowded(f"document {document!r}")
-            self._turns += sorted((overlap, s, among) for at, among in partners.items() for s in system_members[at])
+        if sum(len(system_members[group]) for _, group, _ in ranked) > limit:
+            raise _too_crowded(where)
+        # Most mentions have one possible partner, and so nothing to choose.
+        system_pairs, gold_pairs = Counter(map(itemgetter(1), ranked)), Counter(map(itemgetter(2), ranked))
+        self._uncontested: list[Pair] = []
+        turns: dict[tuple[float, int], list[list[int]]] = {}
+        for overlap, system_group, gold_group in ranked:
+            systems, golds = system_members[system_group], gold_members[gold_group]
+            if len(systems) == len(golds) == system_pairs[system_group] == gold_pairs[gold_group] == 1:
+                self._uncontested.append((overlap, systems[0], golds[0]))
+            else:
+                for s in systems:
+                    turns.setdefault((overlap, s), []).append(golds)
+        # In a turn, one system mention chooses among the groups of gold mentions that it overlaps equally well.
+        self._turns = sorted(((*turn, groups) for turn, groups in turns.items()), key=_best_first)
 
     def mapping(self, gold_labels: Sequence[Hashable], accepted: Sequence[Sequence[Hashable]]) -> list[Pair]:
         """Pair one to one, best first, where `accepted` gives the gold labels that each system mention agrees with."""
-        pairs: list[Pair] = []
+        pairs = [pair for pair in self._uncontested if gold_labels[pair[2]] in accepted[pair[1]]]
         system_taken: set[int] = set()
         free: dict[int, dict[Hashable, list[int]]] = {}
         for overlap, s, groups in self._turns:
@@ -55,7 +60,7 @@ class Overlaps:
             if best:
                 system_taken.add(s)
                 pairs.append((overlap, s, best.pop()))
-        return pairs
+        return sorted(pairs, key=_best_first) if system_taken else pairs
 
 
 def overlapping_pairs(gold: Sequence[Mention], system: Sequence[Mention], *, exact: bool) -> list[Pair]:
@@ -76,6 +81,10 @@ def greedy_mapping(pairs: Iterable[Pair]) -> list[Pair]:
     return accepted
 
 
+def _best_first(pair: tuple[float, int, object]) -> tuple[float, int]:
+    return -pair[0], pair[1]
+
+
 def _positions(mentions: Sequence[Spans]) -> dict[Spans, list[int]]:
     groups: dict[Spans, list[int]] = {}
     for position, spans in enumerate(mentions):
@@ -90,10 +99,12 @@ def _ranked(gold: Sequence[Spans], system: Sequence[Spans], exact: bool, limit: 
     for side, mentions in enumerate((system, gold)):
         for position, spans in enumerate(mentions):
             covered = None
-            for start, end in sorted(spans):
+            for start, end in sorted(spans) if len(spans) > 1 else spans:
                 # Where a mention's own fragments overlap, a unit counts twice in its size but is shared only once.
-                sizes[side][position] += max(end - start, 0)
-                if (first := start if covered is None else max(start, covered)) < end:
+                first = start if covered is None or start > covered else covered
+                if start < end:
+                    sizes[side][position] += end - start
+                if first < end:
                     fragments.append((first, end, side, position))
                     covered = end
     fragments.sort()

@@ -11,7 +11,7 @@ function element(name, properties = {}, ...children) {
 class IncidentTable {
   static HEADINGS = {
     type: "Type", date: "Date", trigger: "Trigger", who: "Who", whom: "Whom", where: "Where", when: "When",
-    details: "Details", realis: "Realis", mentions: "Mentions", id: "Article",
+    details: "Details", realis: "Realis", id: "Article",
   };
   static ROWS_AT_A_TIME = 50;
 
@@ -43,6 +43,7 @@ class IncidentTable {
       for (const column of this.columns) {
         row.appendChild(element("td", { dir: "auto" }, incident[column] ?? "")).dataset.column = column;
       }
+      row.title = `${incident.id}: ${incident.mentions} mention${incident.mentions > 1 ? "s" : ""}`;
       row.style.setProperty("--hue", incident.hue);
       row.addEventListener("click", () => this.choose(incident)?.scrollIntoView());
       row.addEventListener("keydown", event => {

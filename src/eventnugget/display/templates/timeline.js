@@ -21,8 +21,8 @@ class Timeline {
     card.hidden = !days.length;
     if (card.hidden) return;
     // One mention of a war long ago must not squeeze the rest, so far dates share a bar at either end.
-    const low = days[Math.floor(days.length / 10)], high = days.at(-1 - Math.floor(days.length / 10));
-    const reach = Math.max(high - low, 31);
+    const low = days[Math.floor(days.length / 4)], high = days.at(-1 - Math.floor(days.length / 4));
+    const reach = Math.max(1.5 * (high - low), 31);
     const near = days.filter(day => low - reach <= day && day <= high + reach);
     const fits = ({ period }) => period(near.at(-1)) - period(near[0]) < Timeline.MOST_PERIODS;
     const { unit, period, name } = SCALES.find(fits) ?? SCALES.at(-1);
@@ -46,18 +46,18 @@ class Timeline {
     const byType = [...groupedBy(placed, incident => incident.type).values()].sort((a, b) => b.length - a.length);
     const rows = byType.map(ofType => groupedBy(ofType, incident => incident.bar));
     const most = Math.max(...rows.map(bars => Math.max(...[...bars.values()].map(bar => bar.length))));
-    const ends = [...new Set([this.names[0], this.names.at(-1)])].map(name => element("span", {}, name));
+    const labels = [...new Set([0, this.names.length >> 1, -1].map(bar => this.names.at(bar)))].map(name => element("span", {}, name));
     const pane = this.card.querySelector(".rows");
     pane.style.setProperty("--periods", this.names.length);
     pane.replaceChildren(
       ...rows.map((bars, at) => this.row(byType[at][0], bars, most)),
-      element("div", { className: "row axis" }, element("span"), element("div", {}, ...ends)),
+      element("div", { className: "row axis" }, element("span"), element("div", {}, ...labels)),
     );
     const left = incidents.length - placed.length;
     this.card.querySelector(".note").textContent =
       `Incidents by ${this.unit}, at their own date or else their article's.` +
       (placed.length ? ` The tallest bar is ${number(most)}.` : "") +
-      (left ? ` Left out for want of so exact a date: ${number(left)}.` : "");
+      (left ? ` Left out, with no exact enough date: ${number(left)}.` : "");
   }
 
   row({ type, hue }, bars, most) {
