@@ -32,7 +32,7 @@ def incident_rows(document: Document, article_date: date | None) -> list[dict[st
             "realis": incident.realis,
             "mentions": len(incident.mentions),
             "score": incident.score,
-            "days": _days(incident.event_date or (article_date and article_date.isoformat())),
+            "days": _days(incident.event_date or (article_date.isoformat() if article_date else None)),
             "spans": [(in_page(start), in_page(end), *what) for start, end, *what in dict.fromkeys(_spans(incident))],
         }
         rows.append({name: value for name, value in cells.items() if value not in (None, "")})

@@ -44,7 +44,7 @@ def score_report(
         report["errors"] = [_error(m, texts.get(m.document), scores.mode) for m in analysis.mistakes(scores)]
         if scores.arguments:
             found = analysis.argument_mistakes(scores)
-            report["argument_errors"] = [argument_error(m, texts.get(m.document)) for m in found]
+            report["argument_errors"] = [_argument_error(m, texts.get(m.document)) for m in found]
     if intervals or rival:
         from eventnugget.scoring import significance  # NumPy is slow to import, and nothing else here needs it
 
@@ -57,8 +57,7 @@ def score_report(
     return report
 
 
-def argument_error(mistake: analysis.ArgumentMistake, text: str | None) -> dict[str, Any]:
-    """Describe a mistaken argument in words, with its trigger and its context."""
+def _argument_error(mistake: analysis.ArgumentMistake, text: str | None) -> dict[str, Any]:
     argument = mistake.argument
     before, after = _context(text, argument.start, argument.end)
     return {
@@ -111,4 +110,4 @@ def _labels(mention: Mention | None, suffix: str = "") -> str | None:
 
 
 def _role_and_text(argument: Argument | None) -> str | None:
-    return argument and f"{argument.role}: {argument.text}"
+    return f"{argument.role}: {argument.text}" if argument else None
