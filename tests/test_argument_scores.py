@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from eventnugget import Document, Nugget, score, write
-from eventnugget.document import Argument
+from eventnugget import Argument, Document, Nugget, score, write
 from eventnugget.scoring.significance import confidence_intervals, paired_test
 
 TEXT = "x" * 60

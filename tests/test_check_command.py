@@ -2,8 +2,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from eventnugget import Document, Nugget, Realis, write
-from eventnugget.document import Argument, Referent
+from eventnugget import Argument, Document, Nugget, Realis, Referent, write
 
 TEXT = "They killed him and opened fire."
 KILLED = Nugget(5, 11, "killed", "Life.Die", Realis.ACTUAL)

@@ -4,9 +4,8 @@ import re
 from rich.cells import cell_len
 from rich.console import Console
 
-from eventnugget import Document, Nugget
+from eventnugget import Argument, Document, Nugget, Referent
 from eventnugget.display.terminal import show
-from eventnugget.document import Argument, Referent
 from eventnugget.ontology import TAC_TYPES
 
 TEXT = "Ito left. 警方逮捕 him\x1b."

@@ -10,9 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from toy import toy_corpus
 
-from eventnugget import Document, Nugget, Realis, write
+from eventnugget import Argument, Document, Nugget, Realis, Referent, write
 from eventnugget.display import html
-from eventnugget.document import Argument, Referent
 from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 
