@@ -1,19 +1,26 @@
 """Fitting a network that is written in `Layers`, with PyTorch."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from eventnugget.detectors.transformer.linking.layers import Layers, Tensor
 from eventnugget.detectors.transformer.linking.words import Floats
 
-Batch = TypeVar("Batch")
+Inputs = TypeVar("Inputs", bound=tuple[Tensor, ...])
 
+_MEMBERS = 4
+_EPOCHS = 7
+_LEAST_STEPS = 80
 _LEARNING_RATE = 4e-3
+_WARM_UP = 0.05
 _WEIGHT_DECAY = 0.1
-_LEAST_STEPS = 120
+_CASES_TO_STANDARDISE = 300
 
 
 class TrainedLayers(Layers):
@@ -21,15 +28,14 @@ class TrainedLayers(Layers):
 
     xp = torch
 
-    def __init__(self, members: int, seed: int) -> None:
+    def __init__(self, seed: int) -> None:
         self.weights: dict[str, Tensor] = {}
-        self._members = members
         self._generator = torch.Generator().manual_seed(seed)
         self._rng = np.random.default_rng(seed)
 
     def weight(self, name: str, rows: int, width: int, spread: float) -> Tensor:
         if name not in self.weights:
-            start = spread * torch.randn(self._members, rows, width, generator=self._generator)
+            start = spread * torch.randn(_MEMBERS, rows, width, generator=self._generator)
             self.weights[name] = start.requires_grad_()
         return self.weights[name]
 
@@ -54,24 +60,46 @@ class TrainedLayers(Layers):
 
 
 def fit(
-    loss: Callable[[Layers, Batch], Tensor],
-    sample: Batch,
-    batches: Sequence[Batch],
+    loss: Callable[[Layers, Inputs, Tensor], Tensor],
+    cases: Sequence[tuple[Inputs, NDArray[Any]]],
+    pointers: Mapping[str, str],
     *,
-    members: int,
-    epochs: int,
+    batch_size: int,
     seed: int,
 ) -> dict[str, Floats]:
-    """The weights that minimise a loss. Features are standardised as they are spread in `sample`."""
-    layers, rng = TrainedLayers(members, seed), np.random.default_rng(seed)
-    loss(layers, sample)
+    """The weights that minimise a loss over cases, each a network's inputs and their labels.
+
+    A batch has about `batch_size` labels. `pointers` names each input that holds row numbers, and whose rows they are.
+    """
+    layers, rng = TrainedLayers(seed), np.random.default_rng(seed)
+    cases = [cases[number] for number in rng.permutation(len(cases))]
+    groups: defaultdict[int, list[tuple[Inputs, NDArray[Any]]]] = defaultdict(list)
+    for case, total in zip(cases, accumulate(len(labels) for _, labels in cases), strict=True):
+        groups[total // batch_size].append(case)
+    batches = [_batch(group, pointers) for group in groups.values()]
+
+    loss(layers, *_batch(cases[:_CASES_TO_STANDARDISE], pointers))  # the first call makes the weights
     learnt = [weight for weight in layers.weights.values() if weight.requires_grad]
     optimiser = torch.optim.AdamW(learnt, weight_decay=_WEIGHT_DECAY, fused=True)
-    order = np.concatenate([rng.permutation(len(batches)) for _ in range(max(epochs, _LEAST_STEPS // len(batches)))])
-    for step, number in enumerate(order):
-        done = (step + 1) / len(order)
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(20 * done, 1 - done)
+    order = np.concatenate([rng.permutation(len(batches)) for _ in range(max(_EPOCHS, _LEAST_STEPS // len(batches)))])
+    for step, number in enumerate(order, 1):
+        done = step / len(order)
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / _WARM_UP, 1 - done)
         optimiser.zero_grad()
-        loss(layers, batches[number]).backward()
+        loss(layers, *batches[number]).backward()
         optimiser.step()
     return {name: weight.detach().numpy() for name, weight in layers.weights.items()}
+
+
+def _batch(cases: Sequence[tuple[Inputs, NDArray[Any]]], pointers: Mapping[str, str]) -> tuple[Inputs, Tensor]:
+    inputs, labels = zip(*cases, strict=True)
+    fields = {name: [getattr(one, name) for one in inputs] for name in inputs[0]._fields}
+    for name, target in pointers.items():
+        offsets = accumulate(map(len, fields[target]), initial=0)
+        arrays = [np.where(rows < 0, -1, rows + offset) for rows, offset in zip(fields[name], offsets, strict=False)]
+        if arrays[0].ndim == 2:
+            width = max(rows.shape[1] for rows in arrays)
+            arrays = [np.pad(rows, [(0, 0), (0, width - rows.shape[1])], constant_values=-1) for rows in arrays]
+        fields[name] = arrays
+    joined = (torch.from_numpy(np.concatenate(arrays)) for arrays in fields.values())
+    return type(inputs[0])(*joined), torch.from_numpy(np.concatenate(labels))

@@ -21,7 +21,10 @@ class Layers:
 
     def weight(self, name: str, rows: int, width: int, spread: float) -> Tensor:
         """A matrix for each member. Training starts it at random, with this standard deviation."""
-        return self.weights[name]
+        weight = self.weights[name]
+        if weight.shape[1:] != (rows, width):
+            raise ValueError(f"its linker's weight {name!r} does not fit the settings")
+        return weight
 
     def dropout(self, x: Tensor, share: float) -> Tensor:
         return x
@@ -36,11 +39,12 @@ class Layers:
         return self.rows(self.weight(name, count, width, 0.02), ids)
 
     def rows(self, x: Tensor, ids: Tensor) -> Tensor:
+        """These rows of each member's matrix."""
         return x.take(ids, axis=1)
 
     def relu(self, name: str, x: Tensor) -> Tensor:
         """Add a bias, and rectify."""
-        return self.xp.maximum(x + self.weight(f"{name}.bias", 1, x.shape[-1], 0), self.xp.zeros_like(x[:1, :1]))
+        return np.maximum(x + self.weight(f"{name}.bias", 1, x.shape[-1], 0), 0)
 
     def output(self, name: str, x: Tensor) -> Tensor:
         """One logit for each row."""

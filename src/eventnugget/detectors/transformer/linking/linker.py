@@ -1,7 +1,6 @@
 """The trained linker, which needs NumPy only."""
 
 import io
-from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,12 +12,11 @@ from eventnugget.detectors.manifest import Files
 from eventnugget.detectors.transformer.embeddings import Embeddings
 from eventnugget.detectors.transformer.linking.coreference import Coreference, clusters
 from eventnugget.detectors.transformer.linking.layers import Layers
-from eventnugget.detectors.transformer.linking.pronouns import REACH, Pronouns
+from eventnugget.detectors.transformer.linking.pronouns import Pronouns
 from eventnugget.detectors.transformer.linking.words import Floats, Lexicon, numbering
 from eventnugget.document import Argument, Nugget, Referent
 
 WEIGHTS_FILE = "linker.npz"
-_NUGGETS_NEAR = 32
 
 
 class Linker:
@@ -41,6 +39,17 @@ class Linker:
         if "coreference" in settings:
             self._coreference = Coreference(lexicon, numbering(settings["coreference"]["types"]), roles)
             self._coreference_layers = Layers(_part(tensors, "coreference"))
+        self._try_out(tensors)
+
+    def _try_out(self, tensors: Mapping[str, Floats]) -> None:
+        """Use every weight once, so that settings which do not fit are refused now and not in the middle of a job."""
+        pronoun = Argument("", 2, 3, min(self._pronoun_words, default=""))
+        nuggets = [Nugget(0, 1, "a", ""), Nugget(4, 5, "c", "", arguments=(pronoun,))]
+        width = len(tensors.get("coreference.state.mean", ()))
+        try:
+            self.link("a b c", nuggets, np.zeros((2, width), np.float16))
+        except (IndexError, TypeError) as error:
+            raise ValueError(f"its linker's settings are damaged: {error}") from error
 
     def link(self, text: str, nuggets: list[Nugget], vectors: NDArray[np.float16]) -> list[Nugget]:
         """The same nuggets, linked. They come in the text's order, and `vectors` has the encoder's state for each."""
@@ -69,16 +78,11 @@ class Linker:
         return [replace(n, arguments=n.arguments and tuple(map(resolved, n.arguments))) for n in nuggets]
 
     def _referent(self, text: str, nuggets: list[Nugget], pronoun: Argument) -> Referent | None:
-        search = self._pronouns.search(text, nuggets_near(nuggets, pronoun), pronoun)
+        search = self._pronouns.search(text, nuggets, pronoun)
         if search is None:
             return None
         referent, probability = self._pronouns.resolve(self._pronoun_layers, text, search)
         return referent if probability >= self._settings["pronouns"]["threshold"] else None
-
-
-def nuggets_near(nuggets: list[Nugget], pronoun: Argument) -> list[Nugget]:
-    first, last = (bisect_left(nuggets, pronoun.start + step, key=lambda n: n.start) for step in (-REACH, REACH // 4))
-    return nuggets[max(first, last - _NUGGETS_NEAR) : last]
 
 
 def _part(tensors: Mapping[str, Floats], part: str) -> dict[str, Floats]:

@@ -1,5 +1,6 @@
 """What a pronoun stands for: every short run of the words before it is scored, and so is having no referent."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,10 +11,12 @@ from eventnugget.detectors.transformer.linking.layers import Layers, Tensor
 from eventnugget.detectors.transformer.linking.words import Floats, Integers, Lexicon, Words, columns
 from eventnugget.document import Argument, Nugget, Referent
 
-REACH = 900
-"""How many characters before a pronoun are read."""
+# The characters that are read on each side of a pronoun, and the words among them that may be in its referent.
+_BEFORE, _AFTER = 750, 40
 _CANDIDATE_WORDS = 128
-_FOLLOWING = 40
+_NUGGETS_NEAR = 32
+_NEAR = np.array([-2, -1, 1, 2])
+_NAME_RARITY = 0.3
 _HIDDEN = 32
 
 
@@ -42,7 +45,6 @@ class Search(NamedTuple):
     starts: Integers
     ends: Integers
     ids: Integers
-    salience: Floats
 
 
 @dataclass(frozen=True)
@@ -67,81 +69,48 @@ class Pronouns:
         return Referent(start, end, text[start:end]), float(pooled.max())
 
     def search(self, text: str, nuggets: Sequence[Nugget], pronoun: Argument) -> Search | None:
-        """Describe the words before a pronoun, if there are any. `nuggets` are those near it."""
-        words = Words(self.lexicon, text, pronoun.start - REACH, pronoun.end + _FOLLOWING)
+        """Describe the words before a pronoun, if there are any. `nuggets` are the document's, in order."""
+        words = Words(self.lexicon, text, pronoun.start - _BEFORE, pronoun.end + _AFTER)
         at = int(words.first_of(pronoun.start))
         if not 0 < at < words.count:
             return None
-        every = np.arange(words.count + 1)
-        roles, marks = np.zeros(len(every), np.intp), np.zeros((len(every), 6), np.float32)
-        for nugget in nuggets:
-            marks[words.first_of(nugget.start), 0] = 1
-            shares_event = any(argument.start == pronoun.start for argument in nugget.arguments or ())
-            for argument in nugget.arguments or ():
-                first, end = words.first_of(argument.start), words.after(argument.end)
-                if first < end <= at:
-                    roles[first:end] = self.roles.get(argument.role, 0)
-                    marks[first:end, 1] = marks[first, 2] = marks[end - 1, 3] = 1
-                    marks[first:end, 4] += shares_event
-                    marks[first:end, 5] += 0.5
+        before = slice(max(at - _CANDIDATE_WORDS, 0), at)
+        roles, marks = self._arguments_among(words, nuggets, pronoun)
+        features, summary = _salience(words, before, marks[:, 1])
 
-        before = every[max(at - _CANDIDATE_WORDS, 0) : at]
-        ids, sentence = words.first_use[before], words.sentence[before]
-        back = words.sentence[at] - sentence
-        same_word = ids[:, None] == ids
-        same_sentence = sentence[:, None] == sentence
-        precedes = before[:, None] > before
-        name = words.capital[before] * words.rarity[before]
-        opens_name = (name > 0.3) & ~np.append(False, name[:-1] > 0.3)
-        is_pronoun = ids == words.first_use[at]
-        features = columns(
-            np.log(at - before),
-            back == 0,
-            back == 1,
-            np.log1p(back),
-            words.line[at] > words.line[before],
-            words.in_sentence[before] == 0,
-            np.log1p(words.in_sentence[before]),
-            words.sentence[before] == 1,
-            name,
-            name * np.log(np.bincount(words.first_use)[ids]),
-            name * (same_word & precedes.T).any(axis=1),
-            words.is_new[before],
-            name * (same_word & (words.in_sentence[before] < 3)).any(axis=1),
-            np.log1p((precedes.T & opens_name).sum(axis=1)),
-            np.log1p((precedes & same_sentence & opens_name).sum(axis=1)),
-            np.log1p((precedes & same_sentence) @ words.mark[before]),
-            is_pronoun,
-            (precedes.T & is_pronoun).any(axis=1),
-            (precedes & is_pronoun).any(axis=1),
-            (precedes & same_sentence & is_pronoun).any(axis=1),
-            name * (same_word @ marks[before, 1] > 0),
-            np.append(False, words.starts[before[1:]] == words.ends[before[:-1]]),
-        )
-        own = np.arange(len(before))
+        own, sentence = np.arange(at - before.start), words.sentence[before]
         runs = own[:, None] + np.arange(self.longest)
-        runs[(runs >= len(own)) | (sentence[runs.clip(max=own[-1])] != sentence[:, None])] = -1
-        near = own[:, None] + np.array([-2, -1, 1, 2])
+        runs[runs >= sentence.searchsorted(sentence, side="right")[:, None]] = -1
+        near = own[:, None] + _NEAR
         near[(near < 0) | (near >= len(own))] = -1
         candidates = Candidates(
             words.vectors[[at, at - 1, at + 1]].reshape(1, -1),
-            columns(
-                [words.capital[at]],
-                [np.log1p(words.in_sentence[at])],
-                [np.log(at)],
-                [np.log1p(opens_name.sum())],
-                [is_pronoun.any()],
-                [is_pronoun[: opens_name.argmax() + 1].any()],
-            ),
+            summary[None],
             np.array([self.roles.get(pronoun.role, 0)]),
-            np.zeros(len(own), np.intp),
+            np.zeros_like(own),
             words.vectors[before],
             np.concatenate([features, words.traits[before], marks[before]], axis=1),
             roles[before],
             near,
             runs,
         )
-        return Search(candidates, words.starts[before], words.ends[before], ids, name)
+        return Search(candidates, words.starts[before], words.ends[before], words.first_use[before])
+
+    def _arguments_among(self, words: Words, nuggets: Sequence[Nugget], pronoun: Argument) -> tuple[Integers, Floats]:
+        """Each word's role, and whether it is a trigger, or is in, starts or ends an argument, and of which event."""
+        roles, marks = np.zeros(words.count + 1, np.intp), np.zeros((words.count + 1, 5), np.float32)
+        first, end = (bisect(nuggets, pronoun.start + step, key=lambda n: n.start) for step in (-_BEFORE, _BEFORE // 4))
+        for nugget in nuggets[max(first, end - _NUGGETS_NEAR) : end]:
+            marks[words.first_of(nugget.start), 0] = 1
+            has_pronoun = any(argument.start == pronoun.start for argument in nugget.arguments or ())
+            for argument in nugget.arguments or ():
+                start, stop = words.first_of(argument.start), words.after(argument.end)
+                if start < stop and argument.end <= pronoun.start:
+                    roles[start:stop] = self.roles.get(argument.role, 0)
+                    marks[start:stop, 1] = marks[start, 2] = marks[stop - 1, 3] = 1
+                    if has_pronoun:
+                        marks[start:stop, 4] = 1
+        return roles, marks
 
     def network(self, layers: Layers, x: Candidates) -> tuple[Tensor, Tensor]:
         """A logit for each run of words, and one for each pronoun's having no referent."""
@@ -159,14 +128,17 @@ class Pronouns:
             + layers.embedding("role", x.roles, roles, _HIDDEN),
         )
         words = layers.dropout(words, 0.1)
-        near = (layers.rows(words, x.near.clip(0)) * (x.near >= 0)[..., None]).reshape(len(words), len(x.near), -1)
+        near = (layers.rows(words, x.near * (x.near >= 0)) * (x.near >= 0)[..., None]).reshape(
+            len(words), len(x.near), -1
+        )
         asked = layers.rows(pronouns, x.owners)
         hidden = layers.relu(
             "context",
             layers.linear("context", xp.concatenate([words, near, asked, words * asked], axis=2), 2 * _HIDDEN),
         )
+        # A run scores the sum of its first word as a start, its last word as an end, and all its words as insides.
         parts = layers.linear("parts", layers.dropout(hidden, 0.2), 3)
-        lasts = x.runs.clip(0)
+        lasts = x.runs * (x.runs >= 0)
         logits = (
             parts[..., :1]
             + layers.rows(parts[..., 1], lasts)
@@ -174,3 +146,37 @@ class Pronouns:
             + layers.weight("length", 1, self.longest, 0)
         )
         return xp.where(x.runs >= 0, logits, -1e4), layers.output("nothing", pronouns)
+
+
+def _salience(words: Words, before: slice, in_argument: Floats) -> tuple[Floats, Floats]:
+    """How recent, prominent and often repeated each word before a pronoun is; and a summary for the pronoun itself."""
+    at, ids = before.stop, words.first_use[before]
+    sentence, place = words.sentence[before], words.in_sentence[before]
+    back = words.sentence[at] - sentence
+    name = words.capital[before] * words.rarity[before]
+    opens_name = (name > _NAME_RARITY) & (np.append(0, name[:-1]) <= _NAME_RARITY)
+    is_pronoun = ids == words.first_use[at]
+
+    # Names, marks and uses of the same pronoun: how many come earlier, earlier in the sentence, and later.
+    landmarks = np.array([opens_name, words.mark[before], is_pronoun])
+    earlier = landmarks.cumsum(axis=1) - landmarks
+    in_sentence = earlier - earlier[:, sentence.searchsorted(sentence)]
+    totals = landmarks.sum(axis=1)
+    later = totals[:, None] - earlier - landmarks
+
+    uses = [np.bincount(ids, weights)[ids] for weights in (None, place < 3, in_argument[before], back <= 1)]
+    features = columns(
+        *np.log1p([np.arange(len(ids), 0, -1), back, place, *earlier[::2], *in_sentence, *later]),
+        *(name * np.log1p(uses)),
+        back == 0,
+        back == 1,
+        place == 0,
+        sentence == 1,
+        name,
+        is_pronoun,
+        words.is_new[before],
+        words.paragraph[before] < words.paragraph[at],
+        words.starts[before] == words.ends[np.arange(before.start, at) - 1],
+    )
+    counts = [words.in_sentence[at], at, *totals, earlier[2, opens_name.argmax()]]
+    return features, np.array([*np.log1p(counts), words.capital[at]], np.float32)

@@ -1,8 +1,12 @@
 """A stretch of text as words with static vectors, which is all that the linker reads of it."""
 
+import math
+import re
+from array import array
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, count
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +16,12 @@ from eventnugget.text import segmentation
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.intp]
+Name = TypeVar("Name")
 
 _WIDTH = 128
 _CACHED_WORDS = 30_000
-_LONGEST_WORD = 40
+_TRAITS = 4
+_LINE_BREAK = re.compile(r"\n\s*")
 
 
 class Lexicon:
@@ -33,7 +39,7 @@ class Lexicon:
         self.row = lru_cache(_CACHED_WORDS)(self._row)
 
     @classmethod
-    def fitted(cls, embeddings: Embeddings, texts: Iterable[str]) -> "Lexicon":
+    def fitted(cls, embeddings: Embeddings, texts: Iterable[str]) -> Self:
         """Keep the directions in which a corpus's tokens differ most, and count the texts that hold each token."""
         counts = np.zeros(len(embeddings.table), np.float32)
         for text in texts:
@@ -45,13 +51,14 @@ class Lexicon:
         rarity = 1 - np.log1p(counts) / np.log1p(counts.max())
         return cls(embeddings, centre, directions[:, ::-1][:, :_WIDTH].copy(), rarity)
 
-    def _row(self, word: str) -> Floats:
-        """The word's vector, followed by its rarity and whether it has a capital, has a digit, or is a mark."""
+    def _row(self, word: str) -> bytes:
+        """The word's vector, followed by its traits. Bytes are the quickest to join into a matrix."""
         tokens = _tokens(self._embeddings, word)
         vector = (self._embeddings.vectors(tokens) - self.tensors["centre"]).sum(axis=0) @ self.tensors["projection"]
         rarity = self.tensors["rarity"][tokens].max(initial=0)
-        traits = [rarity, word[:1].isupper(), any(map(str.isdigit, word)), not word[:1].isalnum()]
-        return np.concatenate([unit(vector), traits], dtype=np.float32)
+        traits = array("f", [rarity, word[0].isupper(), any(map(str.isdigit, word)), not word[0].isalnum()])
+        row: bytes = (vector / (math.sqrt(vector @ vector) + 1e-6)).tobytes() + traits.tobytes()
+        return row
 
 
 class Words:
@@ -61,30 +68,35 @@ class Words:
         start = max(start, 0)
         stretch = text[start:end]
         spans = segmentation.words(stretch)
-        written = [stretch[first:last][:_LONGEST_WORD] for first, last in spans]
+        written = [stretch[first:last] for first, last in spans]
         self.count = len(spans)
-        self.starts, self.ends = np.array([*spans, (len(stretch), len(stretch) + 1)]).T + start
-        rows = np.array([*map(lexicon.row, written), np.zeros_like(lexicon.row(""))])
-        self.vectors: Floats = rows[:, :-4]
-        self.traits: Floats = rows[:, -4:]
+        offsets = np.fromiter(chain(*spans, (len(stretch), len(stretch) + 1)), np.intp)
+        self.starts, self.ends = offsets[::2] + start, offsets[1::2] + start
+
+        width = lexicon.tensors["projection"].shape[1]
+        no_word = bytes(4 * (width + _TRAITS))
+        rows = np.frombuffer(b"".join([*map(lexicon.row, written), no_word]), np.float32).reshape(self.count + 1, -1)
+        self.vectors: Floats = rows[:, :width]
+        self.traits: Floats = rows[:, width:].copy()
         self.rarity, self.capital, self.digit, self.mark = self.traits.T
 
+        numbers = np.arange(self.count + 1)
         first_uses: dict[str, int] = {}
-        self.first_use = np.array([first_uses.setdefault(word.lower(), n) for n, word in enumerate([*written, ""])])
+        self.first_use = np.fromiter(map(first_uses.setdefault, [*map(str.lower, written), ""], count()), np.intp)
         """Where the same word first occurs, which also serves as its id."""
-        self.is_new = self.first_use == np.arange(self.count + 1)
-        self.sentence = np.searchsorted(segmentation.sentence_starts(stretch), self.starts - start, side="right")
+        self.is_new = self.first_use == numbers
+        self.sentence = np.searchsorted(segmentation.sentence_starts(stretch), offsets[::2], side="right")
         self.sentence[-1] = -1
-        self.line = np.cumsum([0, *("\n" in stretch[a[1] : b[0]] for a, b in pairwise(spans)), 0])[: len(rows)]
-        self.in_sentence = np.arange(len(rows)) - np.searchsorted(self.sentence[:-1], self.sentence)
+        self.in_sentence = numbers - self.sentence[:-1].searchsorted(self.sentence)
+        self.paragraph = np.searchsorted([gap.start() for gap in _LINE_BREAK.finditer(stretch)], offsets[::2])
 
     def first_of(self, starts: ArrayLike) -> Integers:
         """The first word of each span that starts at one of these offsets."""
-        return np.searchsorted(self.ends[:-1], starts, side="right")
+        return self.ends[:-1].searchsorted(starts, side="right")
 
     def after(self, ends: ArrayLike) -> Integers:
         """The word that follows each span that ends at one of these offsets."""
-        return np.searchsorted(self.starts[:-1], ends)
+        return self.starts[:-1].searchsorted(ends)
 
     def around(self, words: Integers, steps: Integers) -> Integers:
         """The word at each of these steps from each word, or no word if that is outside its sentence."""
@@ -104,7 +116,7 @@ def columns(*features: ArrayLike) -> Floats:
     return stacked.transpose(*range(1, stacked.ndim), 0)
 
 
-def numbering(names: Iterable[str]) -> dict[str, int]:
+def numbering(names: Iterable[Name]) -> dict[Name, int]:
     """Number names from 1, so that 0 can stand for any other."""
     return {name: number for number, name in enumerate(names, 1)}
 
