@@ -120,10 +120,8 @@ def test_the_two_tags_of_a_double_tag_are_different_happenings(linker):
 
 def test_happenings_are_found_to_the_end_of_a_long_document(linker):
     pause = [("Mifel", "dormis")] * 200
-    document = story(*[("Kaban", "vendis"), ("Lodor", "vendis"), ("Kaban", "vendis"), *pause] * 6)
-    events = [nugget.event for nugget in link(linker, document)]
-    assert events[::3] == events[2::3]
-    assert len(set(events)) == 12
+    document = story(*[("Kaban", "vendis"), ("Kaban", "vendis"), *pause] * 6)
+    assert [nugget.event for nugget in link(linker, document)] == [f"e{n // 2 + 1}" for n in range(12)]
 
 
 def test_a_happening_is_followed_from_block_to_block():
