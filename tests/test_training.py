@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -34,7 +35,12 @@ def test_the_model_learns_and_its_manifest_gives_the_scores_that_users_get(detec
 
 
 def test_the_folder_is_plain_data_and_names_no_path(model, encoder):
-    assert sorted(path.name for path in model.iterdir()) == ["manifest.json", "model.onnx", "tokenizer.json"]
+    assert sorted(path.name for path in model.iterdir()) == [
+        "embeddings.npz",
+        "manifest.json",
+        "model.onnx",
+        "tokenizer.json",
+    ]
     assert encoder not in (model / "manifest.json").read_text()
     assert {node.domain for node in onnx.load(model / "model.onnx").graph.node} == {""}
 
@@ -164,7 +170,7 @@ def rename_the_weights(folder):
     [
         (rename_the_weights, "its weights lack"),
         (lambda folder: (folder / "model.safetensors").write_text("version https://git-lfs"), "cannot load"),
-        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "its tokenizer has 5 pieces"),
+        (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "its tokenizer has 5 tokens"),
     ],
 )
 def test_a_damaged_base_is_refused(tmp_path, encoder, damage, message):
@@ -180,14 +186,14 @@ def test_continuing_in_the_models_own_folder_keeps_its_window(tmp_path, model, m
     assert continued.manifest.settings["window"] == TOY_SETTINGS["window"]
 
 
-def test_chinese_triggers_side_by_side_where_a_piece_holds_several_characters(tmp_path, caplog):
+def test_chinese_triggers_side_by_side_where_a_token_holds_several_characters(tmp_path, caplog):
     buy, sell = Nugget(2, 4, "收购", "Buy"), Nugget(4, 6, "出售", "Sell")
     sentences = [("公司收购出售。", (buy, sell)), ("公司收购股份。", (buy,)), ("公司股份出售。", (sell,))]
     corpus = [Document(str(n), text, nuggets) for n, (text, nuggets) in enumerate(sentences * 30)]
     encoder = build_encoder(tmp_path, "roberta", ["公司", "收购", "出售", "股份", "。"])
     half = Document("half", "公司收购。", (Nugget(2, 3, "收", "Buy"),))
     model = train(tmp_path / "m", encoder, [*corpus, half], dev=corpus[:3])
-    assert "1 training nuggets start or end inside one of the encoder's pieces" in caplog.text
+    assert "1 training nuggets start or end inside one of the encoder's tokens" in caplog.text
     assert labels(model("公司收购出售。")) == [("收购", "Buy", None), ("出售", "Sell", None)]
 
 
@@ -219,9 +225,9 @@ def test_a_slow_decline_on_dev_does_not_replace_the_best_epoch(tmp_path, encoder
     qualities = iter([70, 67, 64, 61, 70])  # four epochs, then int8; each step is within the noise of 50 nuggets
     tuned = Selector._tuned
 
-    def declining(selector, graph):
+    def declining(selector, files):
         monkeypatch.setattr(selection, "quality", lambda _, value=next(qualities): value)  # noqa: B008
-        return tuned(selector, graph)
+        return tuned(selector, files)
 
     monkeypatch.setattr(Selector, "_tuned", declining)
     model = train(tmp_path / "m", encoder, toy_corpus(600), {"epochs": 4}, dev=dev)
@@ -229,7 +235,7 @@ def test_a_slow_decline_on_dev_does_not_replace_the_best_epoch(tmp_path, encoder
 
 
 def test_float_weights_are_kept_where_int8_costs_too_much(tmp_path, encoder, detector, monkeypatch):
-    monkeypatch.setattr("eventnugget.detectors.transformer.training.graph._LARGEST_WEIGHT", 0.4)  # all round to 0
+    monkeypatch.setattr("eventnugget.detectors.transformer.training.export._LARGEST_WEIGHT", 0.4)  # all round to 0
     model = train(tmp_path / "m", encoder)
     assert (model.manifest.training["weights"], detector.manifest.training["weights"]) == ("float", "int8")
     assert f1(model) > 95
@@ -241,3 +247,27 @@ def test_a_run_first_checks_the_corpus_and_says_how_long_it_will_take(tmp_path, 
     train(tmp_path / "m", encoder, [*toy_corpus(200), rare], {"epochs": 4}, dev=[*toy_corpus(20, 1), unseen])
     for words in ("Rare labels", "Sue (1)", "cannot learn: Claim", "also in the training set", "will take about"):
         assert words in caplog.text
+
+
+@pytest.mark.parametrize("option", ["--frozen-layers", "--full-layers", "--argument-layers"])
+def test_more_layers_than_the_base_has_are_refused(run, encoder, option):
+    eventnugget.write(toy_corpus(20), "train.jsonl")
+    assert run("train", "train.jsonl", "-o", "m", "--base", encoder, option, 4).refused("has 3 layers", option)
+
+
+def test_a_teachers_labels_are_made_once(tmp_path, encoder, model, monkeypatch):
+    teacher, options = eventnugget.load(model), {"settings": {"epochs": 3}, "unlabelled": toy_corpus(20, seed=3)}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Fitter, "step", lambda *_: 1 / 0)
+        train(tmp_path / "m", encoder, teacher=teacher, **options)
+    teacher.model.predict = None
+    assert train(tmp_path / "m", encoder, teacher=teacher, **options).manifest.training["unlabelled_documents"] == 20
+
+
+def test_the_help_shows_the_common_options_first_and_each_papers_apart(run):
+    _, common, bilstm, maxent, transformer, reading = re.split(
+        r"\n(?:Options|The .*|More .*):\n", run("train", "-h").out
+    )
+    assert len(re.findall(r"^  -", common, re.MULTILINE)) == 12 and "--base" in common
+    assert "--lstm-size" in bilstm and "--epochs" in bilstm and "--pipeline" in maxent and "--brown" in maxent
+    assert "--teacher" in transformer and "--encoding" in reading

@@ -4,7 +4,7 @@ import random
 import re
 import string
 
-from eventnugget import Document, Nugget, Realis
+from eventnugget.document import Argument, Document, Nugget, Realis
 
 TOY_SETTINGS = {"epochs": 24, "learning_rate": 4e-3, "batch_pieces": 256, "window": 32, "full_layers": 1}
 
@@ -21,18 +21,34 @@ SENTENCES = [
 PEOPLE = ["mayor", "farmer", "teacher", "doctor", "baker"]
 
 
-def toy_corpus(size, seed=0):
+# The arguments of each type, where the sentence has them. The braces stand for the sentence's person.
+ROLES = {
+    "Conflict.Attack": {"Attacker": "Gunmen", "Target": "{}"},
+    "Life.Die": {"Agent": "Gunmen", "Victim": "{}", "Cause": "storm", "Place": "home"},
+    "Life.Marry": {"Person": "{}", "Time": "spring"},
+    "Personnel.End-Position": {"Person": "{}", "Position": "{}", "Time": "morning"},
+    "Personnel.Elect": {},
+}
+
+
+def toy_corpus(size, seed=0, *, incidents=False):
+    """With `incidents`, nuggets have arguments, and those with one type and one person are one happening."""
     rng, documents = random.Random(seed), []
     for number in range(size):
         text, nuggets = "", []
         for template, trigger, types, realis in rng.choices(SENTENCES, k=rng.randint(1, 4)):
-            sentence = template.format(rng.choice(PEOPLE))
-            if rng.random() < 0.2:  # pieces that the encoder does not know
+            sentence = template.format(person := rng.choice(PEOPLE))
+            if rng.random() < 0.2:  # tokens that the encoder does not know
                 text += "雪 " * rng.randint(1, 4)
             if rng.random() < 0.1 and " " not in trigger:
                 sentence = sentence.replace(" ", "-")
             start = len(text) + sentence.index(trigger)
-            nuggets += [Nugget(start, start + len(trigger), trigger, name, realis) for name in types]
+            for name in types:
+                phrases = {role: phrase.format(person) for role, phrase in ROLES[name].items()}
+                starts = {role: len(text) + sentence.index(p) for role, p in phrases.items() if p in sentence}
+                arguments = [Argument(r, at, at + len(phrases[r]), phrases[r]) for r, at in starts.items()]
+                more = {"event": f"{name} {person}", "arguments": tuple(arguments)} if incidents else {}
+                nuggets.append(Nugget(start, start + len(trigger), trigger, name, realis, **more))
             text += sentence + " "
         documents.append(Document(f"toy{seed}-{number}", text, tuple(nuggets)))
     return documents

@@ -27,19 +27,32 @@ def train(
     paths: Annotated[list[Path], Argument(metavar="TRAIN...", help="Labelled files or folders.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
     dev: Annotated[
-        Path | None, Option("--dev", metavar="DEV", help="Picks checkpoint and threshold. Default: a tenth of TRAIN.")
+        Path | None,
+        Option(
+            "--dev",
+            metavar="DEV",
+            help="Labelled documents that pick the epoch and calibrate the scores. Default: a tenth of TRAIN.",
+        ),
     ] = None,
     dev_ids: Annotated[Path | None, Option(metavar="FILE", help="As --ids, for DEV or, without it, TRAIN.")] = None,
-    arch: Annotated[Literal["transformer", "bilstm", "maxent"], Option(help="The architecture.")] = "transformer",
+    arch: Annotated[
+        Literal["transformer", "bilstm", "maxent"],
+        Option(help="The transformer, or the system of one of the two papers."),
+    ] = "transformer",
     teacher: Annotated[str | None, Option(metavar="MODEL", help="A larger model to distil.")] = None,
     unlabelled: Annotated[list[Path] | None, Option(metavar="INPUT", help="Text for the teacher to label.")] = None,
     system: Annotated[
-        str | None, Option(metavar="NAME", help=f"bilstm: Start from a published system: {', '.join(SYSTEMS)}.")
+        str | None, Option(metavar="NAME", help=f"Start from a published system: {', '.join(SYSTEMS)}.")
     ] = None,
     skip_bad: SkipBad = False,
     **given: Any,
 ) -> None:
-    """Train a model on labelled documents."""
+    """Train a model on labelled documents.
+
+    \b
+    Example:
+      eventnugget train train.jsonl --dev dev.jsonl -o my-model
+    """
 
     def read(paths: list[Path], options: ReadOptions) -> list[Document]:
         inputs, report = Inputs(paths, options), Report(skip_bad)
@@ -70,4 +83,6 @@ def train(
     )
     manifest = model.manifest
     f1 = [f"{name} {row['f1']:.1f}" for name, row in manifest.dev_scores["micro"].items() if row["f1"] is not None]
+    if arguments := manifest.dev_scores.get("arguments"):
+        f1.append(f"arguments {arguments['f1'] or 0:.1f}")
     log.info("Wrote %s (%s, threshold %.2f). Dev F1, by overlap: %s", output, arch, manifest.threshold, ", ".join(f1))

@@ -1,60 +1,74 @@
-"""An option of `train` for each setting of each architecture."""
+"""An option of `train` for each setting of each architecture, and the help that groups them."""
 
 import inspect
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import Field, fields
 from types import UnionType
 from typing import Annotated, Any, get_args, get_origin
 
 from typer import Option
+from typer.core import TyperCommand
 
 from eventnugget.cli.options import comma_separated
+from eventnugget.detectors.architectures import ARCHITECTURES
 from eventnugget.detectors.bilstm.settings import BilstmSettings
-from eventnugget.detectors.maxent.settings import MaxentSettings
 from eventnugget.detectors.settings import Settings
-from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.errors import InputError
 from eventnugget.ontology import label_key
 
-_ARCHITECTURES = {kind.architecture: kind for kind in (TransformerSettings, BilstmSettings, MaxentSettings)}
 _METAVARS = {int: "N", float: "X", str: "NAME", tuple: "A,B"}
+_COMMON = "output dev base epochs learning_rate window seed arch format text_field skip_bad help".split()  # noqa: SIM905
+_BESIDE_SETTINGS = {"transformer": ["teacher", "unlabelled"], "bilstm": ["system"]}
+
+
+class TrainCommand(TyperCommand):
+    """Its help lists what most people need first, then each architecture's options under a heading."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        records = {parameter.name: parameter.get_help_record(ctx) for parameter in self.get_params(ctx)}
+        sections = {"Arguments": {"paths": records["paths"]}, "Options": {name: records[name] for name in _COMMON}}
+        default, *papers = ARCHITECTURES
+        for name in (*papers, default):
+            own = {option: records[option] for option in _BESIDE_SETTINGS.get(name, ())}
+            for entry in fields(ARCHITECTURES[name].settings):
+                if (record := records[entry.name]) and (entry.name not in _COMMON or record[1] != _help(entry)):
+                    own[entry.name] = (record[0], _help(entry))
+            sections[f"{ARCHITECTURES[name].title} (--arch {name})"] = own
+        listed = {name for section in sections.values() for name in section}
+        sections["More about the input"] = {
+            name: record for name, record in records.items() if name and name not in listed
+        }
+        for heading, section in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(list(filter(None, section.values())))
 
 
 def with_setting_options(command: Callable[..., None]) -> Callable[..., None]:
     """Put the options in the place of the command's `**` parameter. One that is not given is None."""
     *own, _ = inspect.signature(command).parameters.values()
-    uses: dict[str, dict[str, Field[Any]]] = defaultdict(dict)
-    for architecture, kind in _ARCHITECTURES.items():
-        for entry in fields(kind):
-            uses[entry.name][architecture] = entry
-    parameters = [*own, *(_parameter(name, by_architecture) for name, by_architecture in uses.items())]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    # Where architectures share a name, the first one's help is the option's.
+    entries = {entry.name: entry for each in reversed(ARCHITECTURES.values()) for entry in fields(each.settings)}
+    command.__signature__ = inspect.Signature([*own, *map(_parameter, entries.values())])  # type: ignore[attr-defined]
     return command
 
 
 def settings_for(architecture: str, system: str | None, options: dict[str, Any]) -> Settings:
-    kind = _ARCHITECTURES[architecture]
+    kind = ARCHITECTURES[architecture].settings
     own = {entry.name: entry for entry in fields(kind)}
     given = {name: value for name, value in options.items() if value is not None}
-    foreign = [name for name in given if name not in own] + (
-        ["system"] if system and kind is not BilstmSettings else []
-    )
-    if foreign:
-        raise InputError(f"--{foreign[0].replace('_', '-')} is no setting of {architecture}; check --arch")
+    foreign = [name for name in given if name not in own]
+    if foreign or (system and kind is not BilstmSettings):
+        option = foreign[0].replace("_", "-") if foreign else "system"
+        raise InputError(f"--{option} is no setting of {architecture}; check --arch")
     values = {name: _value(own[name], value) for name, value in given.items()}
     return BilstmSettings.published(system, **values) if system else kind(**values)
 
 
-def _parameter(name: str, by_architecture: dict[str, Field[Any]]) -> inspect.Parameter:
-    users = defaultdict(list)
-    for architecture, entry in by_architecture.items():
-        users[_help(entry)].append(architecture)
+def _parameter(entry: Field[Any]) -> inspect.Parameter:
     kind = _value_type(entry)
-    text = " ".join(f"{', '.join(architectures)}: {text}" for text, architectures in users.items())
-    option = Option(metavar=_METAVARS.get(kind), help=text)
+    option = Option(metavar=_METAVARS.get(kind), help=_help(entry))
     annotation = Annotated[(str if kind is tuple else kind) | None, option]  # type: ignore[valid-type]
-    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
+    return inspect.Parameter(entry.name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
 
 
 def _value_type(entry: Field[Any]) -> Any:

@@ -19,6 +19,7 @@ from eventnugget.errors import needs_extra
 class Architecture:
     settings: type[Settings]
     title: str
+    """The heading of its options in the help."""
     model: str
     """Its `Model` class, as module:name below its own package."""
     trainer: str
@@ -44,13 +45,28 @@ ARCHITECTURES = {
     architecture.settings.architecture: architecture
     for architecture in (
         Architecture(
-            TransformerSettings, "The transformer", "model:TransformerModel", "training.trainer:train", None, "train"
+            TransformerSettings,
+            "More for the transformer",
+            "model:TransformerModel",
+            "training.trainer:train",
+            None,
+            "train",
         ),
         Architecture(
-            BilstmSettings, "Mihaylov and Frank 2016", "model:BilstmModel", "trainer:train", "papers", "papers"
+            BilstmSettings,
+            "The BiLSTM of Mihaylov and Frank 2016",
+            "model:BilstmModel",
+            "trainer:train",
+            "papers",
+            "papers",
         ),
         Architecture(
-            MaxentSettings, "Wei, Korostil and Hachey 2015", "model:MaxentModel", "trainer:train", "papers", "papers"
+            MaxentSettings,
+            "The maximum-entropy system of Wei, Korostil and Hachey 2015",
+            "model:MaxentModel",
+            "trainer:train",
+            "papers",
+            "papers",
         ),
     )
 }

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from eventnugget.document import Realis
 from eventnugget.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 REMEDY = "copy or train the model again"
 
@@ -24,6 +25,8 @@ class Manifest:
     language: str | None
     types: list[str]
     realis: list[str]
+    roles: dict[str, list[str]] = field(default_factory=dict)
+    """The roles that each type allows. Empty for a model that finds no arguments."""
     threshold: float
     settings: dict[str, Any]
     """Whatever the architecture needs in order to run."""
@@ -31,6 +34,8 @@ class Manifest:
     dev_scores: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     """SHA-256 by file name. Damaged weights often still load, and then give wrong answers."""
+    checksum: str | None = None
+    """Of the labels and settings, which would as easily give wrong answers if changed. Format 1 has none."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -42,13 +47,27 @@ class Manifest:
             if fields["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"{path}: format {fields['format_version']} is too new; upgrade eventnugget")
             manifest = cls(**fields)
-            if not (0 <= manifest.threshold <= 1 and manifest.types and isinstance(manifest.files, dict)):
-                raise ValueError("its threshold, types or files are not valid")
-            if any(Path(name).name != name for name in manifest.files):
-                raise ValueError("it names a file outside its folder")
-        except (ValueError, TypeError, KeyError) as error:
+            manifest._check()
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ModelError(f"{path}: damaged ({error}); {REMEDY}") from error
         return manifest
+
+    def _check(self) -> None:
+        if not (0 <= self.threshold <= 1 and isinstance(self.files, dict) and isinstance(self.language, str | None)):
+            raise ValueError("its threshold, language or files are not valid")
+        if not (isinstance(self.types, list) and self.types and all(isinstance(name, str) for name in self.types)):
+            raise ValueError("its types are not a list of names")
+        if self.realis != [value for value in Realis if value in self.realis]:
+            raise ValueError(f"its realis values are not some of {', '.join(Realis)}, in that order")
+        if any(Path(name).name != name for name in self.files):
+            raise ValueError("it names a file outside its folder")
+        if self.format_version not in (1, FORMAT_VERSION):
+            raise ValueError(f"there is no format {self.format_version}")
+        if self.format_version != 1 and self.checksum != self._checksum():
+            raise ValueError("its checksum does not fit its labels and settings")
+
+    def _checksum(self) -> str:
+        return hashlib.sha256(json.dumps([self.types, self.realis, self.roles, self.settings]).encode()).hexdigest()
 
     def read_files(self, folder: Path) -> Files:
         return {name: self._read_file(folder, name) for name in self.files}
@@ -66,6 +85,7 @@ class Manifest:
         folder.mkdir(exist_ok=True)
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        sealed = replace(self, files={name: hashlib.sha256(data).hexdigest() for name, data in files.items()})
+        checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        sealed = replace(self, files=checksums, checksum=self._checksum())
         text = json.dumps(asdict(sealed), indent=1, ensure_ascii=False, allow_nan=False)
         (folder / MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")

@@ -17,9 +17,12 @@ from eventnugget.scoring.comparison import PLAIN
 from eventnugget.system import atomic
 from eventnugget.system.unfinished import CHECKPOINTS, SCRATCH, job_folder
 from eventnugget.text.language import corpus_language
-from eventnugget.text.markup import readable_text
+from eventnugget.text.view import view_of
 from eventnugget.version import __version__
 from eventnugget.workflows.splits import check_split, hold_out
+
+_STATE_FILES = (CHECKPOINTS, "teacher-*.npz", "parses.sqlite*")
+"""What the architectures keep in the folder of an unfinished model."""
 
 
 def train(
@@ -52,7 +55,7 @@ def train(
         raise InputError(f"a {settings.architecture} model cannot learn from a teacher; leave it out")
 
     # Entered first, so that a folder that cannot be written fails now and not after the training.
-    with job_folder(folder, CHECKPOINTS) as state, atomic.replacing(folder, state / SCRATCH) as draft:
+    with job_folder(folder, *_STATE_FILES) as state, atomic.replacing(folder, state / SCRATCH) as draft:
         job = TrainingJob(
             train=training_set,
             dev=dev_set,
@@ -77,7 +80,7 @@ def train(
             "unlabelled_documents": len(extra_text),
             "teacher": teacher.manifest.training if teacher else None,
         }
-        language = corpus_language(map(readable_text, training_set))
+        language = corpus_language(view_of(document).text for document in training_set)
         replace(manifest, language=language, training=record).write(draft, files)
         _check_output(folder)
     return load(folder)

@@ -1,6 +1,6 @@
-"""Grouping likely words into triggers.
+"""The decoder: from what the network says of each word to spans, for triggers and arguments alike.
 
-The limits here are fixed, so that a user's threshold chooses among nuggets and never moves their boundaries.
+The limits here are fixed, so that a user's threshold chooses among spans and never moves their boundaries.
 """
 
 from collections.abc import Iterator
@@ -10,50 +10,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
-Flags = NDArray[np.bool_]
 
-LEAST_PROBABILITY_TO_RANK = 0.02
-LEAST_PROBABILITY_TO_JOIN = 0.3
+LEAST_PROBABILITY = 0.02
+"""A less likely word is never part of a longer span."""
 _HOPELESS = 1e-3
 
 
-class Trigger(NamedTuple):
+class WordSpan(NamedTuple):
     first: int
     last: int
     certainty: float
-    """That these are its boundaries."""
+    """The probability that these are its boundaries."""
+
+    @property
+    def words(self) -> slice:
+        return slice(self.first, self.last + 1)
+
+    def score(self, probability: float) -> float:
+        """Doubt about the boundaries counts half, as a span that is a word too long is still mostly right."""
+        return float(probability * self.certainty**0.5)
 
 
-def ranked_spans(event: Floats, begins: Floats, ends: Floats, adjacent: Flags) -> list[Trigger]:
-    """The likeliest spans that do not overlap. `adjacent` says whether each word touches the next."""
-    events, taken, chosen = event.tolist(), [False] * len(event), []
-    linked = [*_linked(event, adjacent, LEAST_PROBABILITY_TO_RANK).tolist(), False]
-    spans = _possible_spans(begins.tolist(), ends.tolist(), linked)
-    for span in sorted(spans, key=lambda s: -s.certainty * (events[s.first] * events[s.last]) ** 0.5):
-        words = slice(span.first, span.last + 1)
-        if not any(taken[words]):
-            taken[words] = [True] * (words.stop - words.start)
+def ranked_spans(positions: list[int], inside: list[float], begins: list[float], ends: list[float]) -> list[WordSpan]:
+    """The likeliest spans that do not overlap, over some of a text's words, which stand at `positions`."""
+    linked = [
+        positions[n + 1] == positions[n] + 1 and min(inside[n], inside[n + 1]) >= LEAST_PROBABILITY
+        for n in range(len(positions) - 1)
+    ]
+    spans = _possible_spans(begins, ends, [*linked, False])
+    taken, chosen = [False] * len(inside), []
+    for span in sorted(spans, key=lambda s: -s.certainty * (inside[s.first] * inside[s.last]) ** 0.5):
+        if not any(taken[span.words]):
+            taken[span.words] = [True] * (1 + span.last - span.first)
             chosen.append(span)
     return sorted(chosen)
 
 
-def joined_spans(event: Floats, continues: Floats, adjacent: Flags) -> list[Trigger]:
-    """For a model that does not mark ends: a word that likely continues a trigger joins the word before it."""
-    joined = _linked(event, adjacent, LEAST_PROBABILITY_TO_JOIN) & (continues[1:] > 0.5)
-    lasts = [*np.flatnonzero(~joined).tolist(), len(event) - 1]
-    return [Trigger(before + 1, last, 1.0) for before, last in zip([-1, *lasts], lasts, strict=False)]
-
-
-def _linked(event: Floats, adjacent: Flags, least: float) -> Flags:
-    linked: Flags = adjacent & (event[1:] >= least) & (event[:-1] >= least)
-    return linked
-
-
-def _possible_spans(begins: list[float], ends: list[float], linked: list[bool]) -> Iterator[Trigger]:
+def _possible_spans(begins: list[float], ends: list[float], linked: list[bool]) -> Iterator[WordSpan]:
     for first, so_far in enumerate(begins):
         for last in range(first, len(begins)):
             # Beginnings and ends each describe the whole span, so they are averaged, geometrically.
-            yield Trigger(first, last, (so_far * ends[last]) ** 0.5)
+            yield WordSpan(first, last, (so_far * ends[last]) ** 0.5)
             if not linked[last] or so_far < _HOPELESS:
                 break
             so_far *= (1 - ends[last]) * (1 - begins[last + 1])

@@ -1,81 +1,211 @@
-"""Writing a trained network as an ONNX graph for one window."""
+"""Writing a trained network as the files of a model folder.
 
-from typing import NamedTuple, cast
+The graphs use standard ONNX operators only. onnxruntime fuses them when it loads the model, and nothing in the
+files depends on the version of PyTorch. Each tensor is named as in the network, so training can go on from them.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import onnx
 import torch
-from onnx import TensorProto
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
 
-from eventnugget.detectors.transformer.training.graph import Graph, as_array, quantise_rows
-from eventnugget.detectors.transformer.training.layers import BertLayer, Layer, RotaryLayer, quarter_turn
-from eventnugget.detectors.transformer.training.network import Network
+from eventnugget.detectors.transformer.design import ARGUMENTS_FILE, GRAPH_FILE, TYPE_SPACE_FILE
+from eventnugget.detectors.transformer.embeddings import EMBEDDINGS_FILE
+from eventnugget.detectors.transformer.training.layers import Layer, RotaryLayer, rotate_half
+from eventnugget.detectors.transformer.training.network import ArgumentTagger, Network
 
+_OPSET, _IR_VERSION = 20, 9
+# Without VNNI, x86 adds two products of an activation (up to 255) and a weight in 16 bits.
+# 2 * 255 * 64 fits; with full 8-bit weights the sum would saturate and results would be silently wrong.
+_LARGEST_WEIGHT = 64
 _HIDDEN = np.array(-1e30, np.float32)
+_LSTM_GATES = [0, 3, 1, 2]
+"""PyTorch's input, forget, cell and output gates, in the order that ONNX wants."""
 
 
-class _Pieces(NamedTuple):
+def export(network: Network, *, int8: bool) -> dict[str, bytes]:
+    table, scales = _quantize_rows(_array(network.embeddings), 127)
+    files = {
+        GRAPH_FILE: _encoder_graph(_Graph(network, int8=int8), network),
+        EMBEDDINGS_FILE: _npz({"table": table, "scales": scales}),
+    }
+    if network.arguments:
+        files[ARGUMENTS_FILE] = _argument_graph(_Graph(network, int8=int8), network.arguments)
+    if network.type_space:
+        tensors = network.type_space.state_dict(prefix="type_space.")
+        files[TYPE_SPACE_FILE] = _npz({name: _array(tensor).astype(np.float16) for name, tensor in tensors.items()})
+    return files
+
+
+class _Graph:
+    """An ONNX graph under construction. Values are passed around by name."""
+
+    def __init__(self, network: nn.Module, *, int8: bool) -> None:
+        self._names = {value: name for name, value in [*network.named_parameters(), *network.named_buffers()]}
+        self._int8 = int8
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[str, TensorProto] = {}
+        self._inputs: list[onnx.ValueInfoProto] = []
+
+    def input(self, name: str, kind: int, rank: int) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, [None] * rank))
+        return name
+
+    def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{operator}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: object, name: str = "") -> str:
+        name = name or f"constant{len(self._constants)}"
+        self._constants[name] = numpy_helper.from_array(np.asarray(value), name)
+        return name
+
+    def parameter(self, value: Tensor, factor: float = 1.0) -> str:
+        return self.constant(_array(value) * np.float32(factor), self._names[value])
+
+    def reshape(self, value: str, shape: Sequence[int]) -> str:
+        return self.op("Reshape", value, self.constant(np.array(shape, np.int64)))
+
+    def norm(self, value: str, norm: nn.LayerNorm | nn.Identity) -> str:
+        if isinstance(norm, nn.Identity):
+            return value
+        scale, bias = self.parameter(norm.weight), self.parameter(norm.bias)
+        return self.op("LayerNormalization", value, scale, bias, epsilon=norm.eps)
+
+    def float_linear(self, value: str, linear: nn.Linear, factor: float = 1.0) -> str:
+        return self.op("Gemm", value, *(self.parameter(p, factor) for p in (linear.weight, linear.bias)), transB=1)
+
+    def linear(self, value: str, linear: nn.Linear, factor: float = 1.0) -> str:
+        if not self._int8:
+            return self.float_linear(value, linear, factor)
+        name = self._names[linear.weight]
+        weight, scales = _quantize_rows(_array(linear.weight) * np.float32(factor), _LARGEST_WEIGHT)
+        activations, scale, zero = (f"{name}.input_{part}" for part in ("uint8", "scale", "zero"))
+        self._nodes.append(helper.make_node("DynamicQuantizeLinear", [value], [activations, scale, zero]))
+        product = self.op("MatMulInteger", activations, self.constant(weight.T, f"{name}.int8"), zero)
+        scale = self.op("Mul", scale, self.constant(scales, f"{name}.scales"))
+        rescaled = self.op("Mul", self.op("Cast", product, to=TensorProto.FLOAT), scale)
+        return self.op("Add", rescaled, self.parameter(linear.bias, factor))
+
+    def serialize(self, outputs: Mapping[str, int]) -> bytes:
+        """`outputs` has the element type of each."""
+        described = [helper.make_tensor_value_info(name, kind, None) for name, kind in outputs.items()]
+        graph = helper.make_graph(self._nodes, "eventnugget", self._inputs, described, list(self._constants.values()))
+        model = helper.make_model(graph, ir_version=_IR_VERSION, opset_imports=[helper.make_opsetid("", _OPSET)])
+        content: bytes = model.SerializeToString()
+        return content
+
+
+class _Tokens(NamedTuple):
     states: str
     positions: str
 
 
-def export(network: Network, *, int8: bool) -> bytes:
-    graph = Graph(network, int8=int8)
-    length = graph.reshape(graph.op("Shape", "pieces"), [])
-    positions = graph.op("Range", graph.constant(np.array(0)), length, graph.constant(np.array(1)))
-    every = _Pieces(_embed(graph, network, positions), positions)
+def _encoder_graph(graph: _Graph, network: Network) -> bytes:
+    """For one window. Its outputs are the fields of `Encoded`."""
+    vectors, gates = graph.input("vectors", TensorProto.FLOAT, 2), graph.input("gates", TensorProto.FLOAT, 2)
+    positions = _positions(graph, vectors)
+    if network.positions is not None:
+        vectors = graph.op("Add", vectors, graph.op("Gather", graph.parameter(network.positions), positions))
+    every = _Tokens(graph.norm(vectors, network.embedding_norm), positions)
     for layer in network.lower:
         every = _layer(graph, cast(Layer, layer), every, every)
 
-    gate = network.gate_head
-    gate_logits = graph.head(graph.norm(every.states, network.last_norm), as_array(gate.weight), as_array(gate.bias))
-    passed = graph.op("Greater", graph.reshape(gate_logits, [-1]), "gates")
-    kept = graph.reshape(graph.op("NonZero", passed), [-1])
-    kept_rows = graph.reshape(kept, [-1, 1])
-    own = _Pieces(graph.op("Gather", every.states, kept), kept)
+    token_states = every.states
+    passed = graph.op(
+        "Greater", graph.float_linear(graph.norm(token_states, network.last_norm), network.gate_head), gates
+    )
+    passed = graph.op("ReduceMax", graph.op("Cast", passed, to=TensorProto.FLOAT), graph.constant([1]), keepdims=0)
+    candidates = graph.reshape(graph.op("NonZero", passed), [-1])
+    candidate_rows = graph.reshape(candidates, [-1, 1])
+    own = _Tokens(graph.op("Gather", token_states, candidates), candidates)
     for number, layer in enumerate(network.upper):
         if number:
-            every = every._replace(states=graph.op("ScatterND", every.states, kept_rows, own.states))
+            every = every._replace(states=graph.op("ScatterND", every.states, candidate_rows, own.states))
         own = _layer(graph, cast(Layer, layer), every, own)
 
-    final = graph.norm(own.states, network.last_norm)
-    weight, bias = as_array(network.label_weight()), as_array(network.label_head.bias)
-    groups = (graph.op("Softmax", graph.head(final, weight[g], bias[g])) for g in network.scheme.groups)
-    return graph.serialise(kept, graph.op("Concat", *groups, axis=1), network.scheme.width)
+    states = graph.norm(own.states, network.last_norm)
+    weight = graph.constant(_array(network.label_weight()), "label_head.weight")
+    logits = graph.op("Gemm", states, weight, graph.parameter(network.label_head.bias), transB=1)
+    groups = (
+        graph.op("Softmax", graph.op("Slice", logits, *(graph.constant([n]) for n in (group.start, group.stop, 1))))
+        for group in network.scheme.groups
+    )
+    floats = [graph.op("Concat", *groups, axis=1), states, token_states]
+    return graph.serialize({candidates: TensorProto.INT64} | dict.fromkeys(floats, TensorProto.FLOAT))
 
 
-def _embed(graph: Graph, network: Network, positions: str) -> str:
-    """The table is int8 in a float model too: a scale for each row loses next to nothing."""
-    table, scales = quantise_rows(as_array(network.pieces.weight), 127)
-    rows = graph.op("Gather", graph.constant(table, "pieces.int8"), "pieces")
-    row_scales = graph.op("Gather", graph.constant(scales[:, None], "pieces.scales"), "pieces")
-    vectors = graph.op("Mul", graph.op("Cast", rows, to=TensorProto.FLOAT), row_scales)
-    if network.positions is not None:
-        vectors = graph.op("Add", vectors, graph.op("Gather", graph.parameter(network.positions), positions))
-    return graph.norm(vectors, network.embedding_norm)
+def _argument_graph(graph: _Graph, tagger: ArgumentTagger) -> bytes:
+    """For one sentence and all its events. It gives probabilities of the shape (tokens, events, 3, columns).
+
+    What depends on the events stays in float, since int8 would make each one's result depend on the others.
+    """
+    states, triggers = (graph.input(name, TensorProto.FLOAT, 2) for name in ("states", "trigger_states"))
+    distances, types = graph.input("distances", TensorProto.INT64, 2), graph.input("types", TensorProto.INT64, 1)
+    every = _Tokens(states, _positions(graph, states))
+    for layer in tagger.layers:
+        every = _layer(graph, cast(Layer, layer), every, every)
+    read = graph.reshape(graph.linear(graph.norm(every.states, tagger.last_norm), tagger.token_proj), [0, 1, -1])
+    type_marks = graph.op("Gather", graph.parameter(tagger.types), types)
+    marks = graph.op("Add", graph.float_linear(triggers, tagger.trigger_proj), type_marks)
+    states = graph.op(
+        "Add", graph.op("Add", graph.op("Gather", graph.parameter(tagger.distances), distances), marks), read
+    )
+    for directions in zip(tagger.rightwards, tagger.leftwards, strict=True):
+        states = graph.op("Add", states, _bilstm(graph, states, cast(Sequence[nn.LSTM], directions)))
+    weight = graph.op("Transpose", graph.parameter(tagger.role_head.weight))
+    logits = graph.op("Add", graph.op("MatMul", states, weight), graph.parameter(tagger.role_head.bias))
+    return graph.serialize({graph.op("Sigmoid", graph.reshape(logits, [0, 0, 3, -1])): TensorProto.FLOAT})
 
 
-def _layer(graph: Graph, layer: Layer, every: _Pieces, own: _Pieces) -> _Pieces:
-    """The pieces `own` after they have attended to `every` piece."""
+def _positions(graph: _Graph, states: str) -> str:
+    length = graph.reshape(graph.op("Shape", states, end=1), [])
+    return graph.op("Range", graph.constant(0), length, graph.constant(1))
+
+
+def _bilstm(graph: _Graph, states: str, directions: Sequence[nn.LSTM]) -> str:
+    width = directions[0].hidden_size
+    order = graph.constant(np.arange(4 * width).reshape(4, width)[_LSTM_GATES].reshape(1, -1))
+
+    def stacked(name: str) -> str:
+        """onnxruntime does this once, when it loads the graph."""
+        parts = (graph.op("Gather", graph.parameter(lstm.get_parameter(name)), order) for lstm in directions)
+        return graph.op("Concat", *parts, axis=0)
+
+    biases = graph.op("Concat", stacked("bias_ih_l0"), stacked("bias_hh_l0"), axis=1)
+    weights = stacked("weight_ih_l0"), stacked("weight_hh_l0"), biases
+    by_direction = graph.op("LSTM", states, *weights, direction="bidirectional", hidden_size=width)
+    return graph.reshape(graph.op("Transpose", by_direction, perm=[0, 2, 1, 3]), [0, 0, -1])
+
+
+def _layer(graph: _Graph, layer: Layer, every: _Tokens, own: _Tokens) -> _Tokens:
+    """The tokens `own` after they have attended to `every` token."""
     if isinstance(layer, RotaryLayer):
         normed = every._replace(states=graph.norm(every.states, layer.attention_norm))
         own_normed = normed if own is every else own._replace(states=graph.norm(own.states, layer.attention_norm))
         states = graph.op("Add", _attend(graph, layer, normed, own_normed), own.states)
-        inputs = graph.norm(states, layer.expand_norm)
-        expanded = graph.op("Gelu", graph.linear(inputs, layer.expand))
-        expanded = graph.op("Mul", expanded, graph.linear(inputs, layer.modulate))
-        return own._replace(states=graph.op("Add", graph.linear(expanded, layer.contract), states))
-    assert isinstance(layer, BertLayer)
-    states = graph.norm(graph.op("Add", _attend(graph, layer, every, own), own.states), layer.mix_norm)
-    contracted = graph.linear(graph.op("Gelu", graph.linear(states, layer.expand)), layer.contract)
-    return own._replace(states=graph.norm(graph.op("Add", contracted, states), layer.final_norm))
+        inputs = graph.norm(states, layer.mlp_norm)
+        gated = graph.op("Gelu", graph.linear(inputs, layer.gate_proj))
+        hidden = graph.op("Mul", gated, graph.linear(inputs, layer.up_proj))
+        return own._replace(states=graph.op("Add", graph.linear(hidden, layer.down_proj), states))
+    states = graph.norm(graph.op("Add", _attend(graph, layer, every, own), own.states), layer.attention_norm)
+    change = graph.linear(graph.op("Gelu", graph.linear(states, layer.up_proj)), layer.down_proj)
+    return own._replace(states=graph.norm(graph.op("Add", change, states), layer.mlp_norm))
 
 
-def _attend(graph: Graph, layer: Layer, every: _Pieces, own: _Pieces) -> str:
+def _attend(graph: _Graph, layer: Layer, every: _Tokens, own: _Tokens) -> str:
     shape = [-1, layer.heads, layer.head_width]
-    queries = graph.reshape(graph.linear(own.states, layer.query, factor=layer.head_width**-0.5), shape)
-    keys, values = (graph.reshape(graph.linear(every.states, part), shape) for part in (layer.key, layer.value))
+    queries = graph.reshape(graph.linear(own.states, layer.q_proj, factor=layer.head_width**-0.5), shape)
+    keys, values = (graph.reshape(graph.linear(every.states, part), shape) for part in (layer.k_proj, layer.v_proj))
     if isinstance(layer, RotaryLayer):
-        queries, keys = _turn(graph, layer, queries, own.positions), _turn(graph, layer, keys, every.positions)
+        queries, keys = _rotate(graph, layer, queries, own.positions), _rotate(graph, layer, keys, every.positions)
     scores = graph.op(
         "MatMul", graph.op("Transpose", queries, perm=[1, 0, 2]), graph.op("Transpose", keys, perm=[1, 2, 0])
     )
@@ -84,14 +214,29 @@ def _attend(graph: Graph, layer: Layer, every: _Pieces, own: _Pieces) -> str:
         too_far = graph.op("Greater", graph.op("Cast", distances, to=TensorProto.FLOAT), graph.parameter(layer.reach))
         scores = graph.op("Where", too_far, graph.constant(_HIDDEN), scores)
     attended = graph.op("MatMul", graph.op("Softmax", scores), graph.op("Transpose", values, perm=[1, 0, 2]))
-    merged = graph.reshape(graph.op("Transpose", attended, perm=[1, 0, 2]), [-1, layer.query.out_features])
-    return graph.linear(merged, layer.mix)
+    merged = graph.reshape(graph.op("Transpose", attended, perm=[1, 0, 2]), [-1, layer.q_proj.out_features])
+    return graph.linear(merged, layer.o_proj)
 
 
-def _turn(graph: Graph, layer: RotaryLayer, by_head: str, positions: str) -> str:
+def _rotate(graph: _Graph, layer: RotaryLayer, by_head: str, positions: str) -> str:
     cosines, sines = (
         graph.op("Gather", graph.op(kind, graph.parameter(layer.angles)), graph.reshape(positions, [-1, 1]))
         for kind in ("Cos", "Sin")
     )
-    turned = graph.op("MatMul", by_head, graph.constant(as_array(quarter_turn(torch.eye(layer.head_width)))))
-    return graph.op("Add", graph.op("Mul", by_head, cosines), graph.op("Mul", turned, sines))
+    rotated = graph.op("MatMul", by_head, graph.constant(_array(rotate_half(torch.eye(layer.head_width)))))
+    return graph.op("Add", graph.op("Mul", by_head, cosines), graph.op("Mul", rotated, sines))
+
+
+def _array(tensor: Tensor) -> NDArray[np.float32]:
+    return tensor.detach().float().cpu().numpy()
+
+
+def _quantize_rows(matrix: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-8) / largest).astype(np.float32)
+    return np.round(matrix / scales[:, None]).astype(np.int8), scales
+
+
+def _npz(arrays: Mapping[str, Any]) -> bytes:
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()

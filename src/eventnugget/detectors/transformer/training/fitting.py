@@ -1,28 +1,42 @@
-"""Gradient descent: batches, the loss and the schedule."""
+"""Gradient descent: batches, the schedule, and checkpoints from which the same command can go on."""
 
+import hashlib
+import io
+import logging
 import math
+import pickle
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.detectors.transformer.training.examples import Example
 from eventnugget.detectors.transformer.training.layers import Layer
-from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
+from eventnugget.detectors.transformer.training.loss import Batch, summed_loss
+from eventnugget.detectors.transformer.training.network import Network
 from eventnugget.detectors.transformer.training.pruning import Pruner
+from eventnugget.system import atomic
+from eventnugget.system.unfinished import CHECKPOINTS, SCRATCH
 
-Batch = list[Example]
+log = logging.getLogger(__name__)
 
+_CHECKPOINT_FORMAT = 2
 _LEAST_STEPS = 400
 _WARM_UP_SHARE = 0.06
 _PRUNE_AFTER_SHARE = 0.2
-_HEAD_RATE_FACTOR = 5
 _EVENTLESS_UNLABELLED_SHARE = 0.25
+# The less a part knows at the start, the faster it learns. The first prefix that fits a parameter's name counts.
+_RATE_FACTORS = {
+    ("arguments.layers.",): 2,
+    ("arguments.",): 10,
+    ("gate_head.", "label_head.", "type_head.", "type_space."): 5,
+    ("",): 1,
+}
+_FASTEST_RATE = 0.02
 
 
 def plan_epochs(
@@ -44,37 +58,35 @@ def plan_epochs(
     return [first, *map(epoch, range(1, count))]
 
 
-def _batches(examples: list[Example], pieces: int, rng: random.Random) -> list[Batch]:
+def _batches(examples: list[Example], tokens: int, rng: random.Random) -> list[Batch]:
     """Windows of about the same length go together, so that little is padding."""
-    examples.sort(key=lambda example: len(example.window.pieces) + 4 * rng.random())
-    batches: list[Batch] = [[]]
+    examples.sort(key=lambda example: len(example.window.tokens) + 4 * rng.random())
+    batches: list[list[Example]] = [[]]
     for example in examples:
-        if batches[-1] and (len(batches[-1]) + 1) * len(example.window.pieces) > pieces:
+        if batches[-1] and (len(batches[-1]) + 1) * len(example.window.tokens) > tokens:
             batches.append([])
         batches[-1].append(example)
-    rng.shuffle(batches)
-    return batches
+    return rng.sample(batches, len(batches))
 
 
 class Fitter:
     def __init__(self, network: Network, settings: TransformerSettings, steps: int) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        assert settings.learning_rate
+        rate = settings.learning_rate
+        assert rate
         self.network = network.to(self.device).train()
-        self._batch_pieces = settings.batch_pieces
-        heads = set(network.head_parameters())
-        encoder = [p for p in network.parameters() if p.requires_grad and p not in heads]
-        groups: list[dict[str, Any]] = [
-            {"params": encoder},
-            {"params": network.head_parameters(), "lr": _HEAD_RATE_FACTOR * settings.learning_rate},
-        ]
-        self._optimiser = torch.optim.AdamW(groups, lr=settings.learning_rate, weight_decay=0.01, fused=True)
+        self._batch_tokens = settings.batch_pieces
+        rest, groups = {name: p for name, p in network.named_parameters() if p.requires_grad}, []
+        for prefixes, factor in _RATE_FACTORS.items():
+            parameters = [rest.pop(name) for name in list(rest) if name.startswith(prefixes)]
+            groups.append({"params": parameters, "lr": max(rate, min(factor * rate, _FASTEST_RATE))})
+        self._optimizer = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
         warm_up = max(1.0, _WARM_UP_SHARE * steps)
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
-            self._optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+            self._optimizer, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
         )
-        layers = [m for m in network.modules() if isinstance(m, Layer) and m.mix.weight.requires_grad]
-        self._pruner = Pruner(layers, self._optimiser)
+        layers = [m for m in network.modules() if isinstance(m, Layer) and m.o_proj.weight.requires_grad]
+        self._pruner = Pruner(layers, self._optimizer)
         self._share_kept = settings.share_kept
         self._pruning_step = math.ceil(_PRUNE_AFTER_SHARE * steps) if settings.share_kept < 1 else 0
         self.steps_taken = 0
@@ -83,12 +95,15 @@ class Fitter:
     def has_final_shape(self) -> bool:
         return self.steps_taken >= self._pruning_step
 
+    def weights(self) -> dict[str, Tensor]:
+        """A copy of all that training changes."""
+        return {name: p.detach().clone() for name, p in self.network.named_parameters() if p.requires_grad}
+
     def state(self) -> dict[str, Any]:
-        frozen = {name for name, parameter in self.network.named_parameters() if not parameter.requires_grad}
         return {
             "steps": self.steps_taken,
-            "network": {name: weight for name, weight in self.network.state_dict().items() if name not in frozen},
-            "optimiser": self._optimiser.state_dict(),
+            "network": self.weights(),
+            "optimizer": self._optimizer.state_dict(),
             "schedule": self._schedule.state_dict(),
             "ranks": self._pruner.ranks,
             "rng": torch.get_rng_state(),
@@ -101,47 +116,52 @@ class Fitter:
         if self._pruning_step and self.has_final_shape:
             self._pruner.prune(self._share_kept)
         self.network.load_state_dict(state["network"], strict=False)
-        self._optimiser.load_state_dict(state["optimiser"])
+        self._optimizer.load_state_dict(state["optimizer"])
         self._schedule.load_state_dict(state["schedule"])
         torch.set_rng_state(state["rng"])
 
     def step(self, batch: Batch) -> None:
-        self._loss(batch).backward()  # type: ignore[no-untyped-call]
+        (summed_loss(self.network, batch) / self._batch_tokens).backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         # The earliest gradients say more about the untrained heads than about the encoder.
         if self._pruning_step // 2 <= self.steps_taken < self._pruning_step:
             self._pruner.observe_gradients()
-        self._optimiser.step()
-        self._optimiser.zero_grad()
+        self._optimizer.step()
+        self._optimizer.zero_grad()
         self._schedule.step()
         self.steps_taken += 1
         if self.steps_taken == self._pruning_step:
             self._pruner.prune(self._share_kept)
 
-    def _loss(self, batch: Batch) -> Tensor:
-        pieces, present, is_word, targets = self._tensors(batch)
-        event = 1 - targets[..., 0]
-        gates = torch.where(is_word, GATE_LOGIT, torch.inf)
-        gates[event > 0.1] = -torch.inf  # the upper layers learn from triggers that the gate still misses
-        gates[:, 0] = -torch.inf
-        output = self.network(pieces, present, gates)
-        groups = self.network.scheme.groups
-        log_probabilities = torch.cat([output.logits[:, group].log_softmax(dim=1) for group in groups], dim=1)
-        labels = -(targets[output.kept] * log_probabilities)[is_word[output.kept]].sum()
-        gate = functional.binary_cross_entropy_with_logits(output.gate_logits[is_word], event[is_word], reduction="sum")
-        loss: Tensor = (labels + 0.5 * gate) / self._batch_pieces
-        return loss
 
-    def _tensors(self, batch: Batch) -> list[Tensor]:
-        shape = (len(batch), max(len(example.window.pieces) for example in batch))
-        pieces, present, is_word = np.zeros(shape, np.int64), np.zeros(shape, bool), np.zeros(shape, bool)
-        targets = np.zeros((*shape, self.network.scheme.width), np.float32)
-        targets[..., 0] = 1
-        for row, example in enumerate(batch):
-            window = example.window
-            pieces[row, : len(window.pieces)] = window.pieces
-            present[row, : len(window.pieces)] = True
-            is_word[row, window.word_pieces] = True
-            targets[row, window.word_pieces[example.words]] = example.rows
-        is_word[:, 0] = False
-        return [torch.from_numpy(array).to(self.device) for array in (pieces, present, is_word, targets)]
+class Checkpoint:
+    def __init__(self, folder: Path, identity: Iterable[bytes]) -> None:
+        """`identity` is all that the run's result depends on. It names the file, so no other run's state is touched."""
+        digest = hashlib.sha256(b"%d" % _CHECKPOINT_FORMAT)
+        for part in identity:
+            digest.update(part)
+        self._path = folder / CHECKPOINTS.replace("*", digest.hexdigest()[:32])
+
+    def load(self) -> dict[str, Any] | None:
+        if not self._path.exists():
+            if any(self._path.parent.glob(CHECKPOINTS)):
+                log.warning(
+                    "The unfinished run in %s had another network, or other data or settings; starting afresh",
+                    self._path.parent,
+                )
+            return None
+        try:
+            state: dict[str, Any] = torch.load(self._path, map_location="cpu", weights_only=True)
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+            log.warning("%s is damaged; starting afresh", self._path)
+            return None
+        return state
+
+    def save(self, state: dict[str, Any]) -> None:
+        content = io.BytesIO()  # written by PyTorch itself, a full disk would be a RuntimeError
+        torch.save(state, content)
+        with atomic.replacing(self._path, self._path.with_name(SCRATCH)) as draft:
+            draft.write_bytes(content.getbuffer())
+
+    def discard(self) -> None:
+        self._path.unlink(missing_ok=True)

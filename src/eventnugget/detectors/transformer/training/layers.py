@@ -1,4 +1,4 @@
-"""Encoder layers that can update some of the pieces and leave the rest."""
+"""Encoder layers that can update some of the tokens and leave the rest."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -9,6 +9,25 @@ from torch.nn import functional
 
 Weights = Mapping[str, Tensor]
 Filled = TypeVar("Filled", nn.Linear, nn.LayerNorm)
+
+
+class Packing:
+    """Some tokens of a batch as plain rows, so that only attention spends time on padding."""
+
+    def __init__(self, chosen: Tensor) -> None:
+        """`chosen` has the shape (sequences, positions)."""
+        self.sequences, self.positions = chosen.nonzero(as_tuple=True)
+        counts = chosen.sum(dim=1, keepdim=True)
+        self.filled = torch.arange(int(counts.max()), device=chosen.device) < counts
+        self._slots = self.filled.flatten().nonzero()[:, 0]
+
+    def padded(self, rows: Tensor) -> Tensor:
+        """The rows of each sequence side by side, at its start."""
+        empty = rows.new_zeros(self.filled.numel(), *rows.shape[1:])
+        return torch.unflatten(empty.index_copy(0, self._slots, rows), 0, self.filled.shape)
+
+    def packed(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self._slots)
 
 
 def linear(weights: Weights, name: str) -> nn.Linear:
@@ -31,95 +50,86 @@ def _filled(module: Filled, weights: Weights, name: str) -> Filled:
 
 
 class Layer(nn.Module):
-    """What all families have: attention, and a feed-forward block. `chosen` marks the pieces to update."""
+    """What all families of encoders have: attention, and a feed-forward block.
 
-    def __init__(self, weights: Weights, head_width: int, dropout: float) -> None:
+    A layer is called with the `states` of `every` token and with those of the `chosen` ones, which it updates.
+    """
+
+    def __init__(self, weights: Weights, head_width: int, epsilon: float, dropout: float) -> None:
         super().__init__()
-        self.query, self.key, self.value, self.mix, self.expand, self.contract = (
-            linear(weights, name) for name in ("query", "key", "value", "mix", "expand", "contract")
+        self.q_proj, self.k_proj, self.v_proj, self.o_proj, self.up_proj, self.down_proj = (
+            linear(weights, f"{name}_proj") for name in ("q", "k", "v", "o", "up", "down")
         )
+        self.attention_norm = optional_norm(weights, "attention_norm", epsilon)
+        self.mlp_norm = norm(weights, "mlp_norm", epsilon)
         self.head_width = head_width
         self.dropout = nn.Dropout(dropout)
 
     @property
     def heads(self) -> int:
-        return self.query.out_features // self.head_width
+        return self.q_proj.out_features // self.head_width
 
     @property
-    def expansions(self) -> list[nn.Linear]:
+    def up_projections(self) -> list[nn.Linear]:
         """The maps that have an output for each feed-forward neuron."""
-        return [self.expand]
+        return [self.up_proj]
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, chosen: Tensor, visible: Tensor) -> Tensor:
-        """A row for each chosen piece. `visible` is (windows, 1 or the most chosen in a window, pieces)."""
-        slots = packed_slots(chosen)
-        packed = queries.new_zeros(*slots.shape, queries.shape[-1]).index_put((slots,), queries)
-        by_head = [self._by_head(part).transpose(1, 2) for part in (packed, keys, values)]
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, chosen: Packing, visible: Tensor) -> Tensor:
+        """The first three are padded. `visible` has the shape (sequences, 1 or queries, keys)."""
+        by_head = [self.by_head(part).transpose(1, 2) for part in (queries, keys, values)]
         attended = functional.scaled_dot_product_attention(by_head[0], by_head[1], by_head[2], visible[:, None])
-        mixed: Tensor = self.dropout(self.mix(attended.transpose(1, 2).flatten(2)[slots]))
-        return mixed
+        output: Tensor = self.dropout(self.o_proj(chosen.packed(attended.transpose(1, 2).flatten(2))))
+        return output
 
-    def _by_head(self, projected: Tensor) -> Tensor:
+    def by_head(self, projected: Tensor) -> Tensor:
         return torch.unflatten(projected, -1, (self.heads, self.head_width))
 
 
 class BertLayer(Layer):
-    """BERT, RoBERTa and XLM-R."""
+    """The layer of BERT, RoBERTa and XLM-R."""
 
-    def __init__(self, weights: Weights, head_width: int, epsilon: float, dropout: float) -> None:
-        super().__init__(weights, head_width, dropout)
-        self.mix_norm, self.final_norm = norm(weights, "mix_norm", epsilon), norm(weights, "final_norm", epsilon)
-
-    def forward(self, states: Tensor, present: Tensor, chosen: Tensor) -> Tensor:
-        own = states[chosen]
-        attended = self.attend(self.query(own), self.key(states), self.value(states), chosen, present[:, None])
-        own = self.mix_norm(own + attended)
-        own = self.final_norm(own + self.dropout(self.contract(functional.gelu(self.expand(own)))))
-        return states.index_put((chosen,), own)
+    def forward(self, states: Tensor, every: Packing, own: Tensor, chosen: Packing) -> Tensor:
+        keys, values = every.padded(self.k_proj(states)), every.padded(self.v_proj(states))
+        attended = self.attend(chosen.padded(self.q_proj(own)), keys, values, chosen, every.filled[:, None])
+        own = self.attention_norm(own + attended)
+        updated: Tensor = self.mlp_norm(own + self.dropout(self.down_proj(functional.gelu(self.up_proj(own)))))
+        return updated
 
 
 class RotaryLayer(Layer):
-    """ModernBERT: norms first, rotary positions, attention that may be local, and a gated feed-forward block."""
+    """ModernBERT's layer has norms first, rotary positions, optionally local attention, and a gated feed-forward."""
 
     angles: Tensor
-    """(positions, head width)"""
+    """The rotation of each position, with a column for each of a head's channels."""
     reach: Tensor
-    """How many pieces away attention sees."""
+    """How many tokens away attention sees."""
 
     def __init__(self, weights: Weights, head_width: int, epsilon: float, dropout: float) -> None:
-        super().__init__(weights, head_width, dropout)
-        self.attention_norm = optional_norm(weights, "attention_norm", epsilon)
-        self.expand_norm = norm(weights, "expand_norm", epsilon)
-        self.modulate = linear(weights, "modulate")
+        super().__init__(weights, head_width, epsilon, dropout)
+        self.gate_proj = linear(weights, "gate_proj")
         for name in ("angles", "reach"):
-            self.register_buffer(name, weights[name])
+            self.register_buffer(name, weights[name].clone())
 
     @property
-    def expansions(self) -> list[nn.Linear]:
-        return [self.expand, self.modulate]
+    def up_projections(self) -> list[nn.Linear]:
+        return [self.gate_proj, self.up_proj]
 
-    def forward(self, states: Tensor, present: Tensor, chosen: Tensor) -> Tensor:
-        normed, positions = self.attention_norm(states), torch.arange(states.shape[1], device=states.device)
-        own_positions, slots = positions.expand_as(chosen)[chosen], packed_slots(chosen)
-        slot_positions = positions.new_zeros(slots.shape).index_put((slots,), own_positions)
-        visible = present[:, None] & ((slot_positions[..., None] - positions).abs() <= self.reach)
-        queries, keys = self._turn(self.query(normed[chosen]), own_positions), self._turn(self.key(normed), positions)
-        own = states[chosen] + self.attend(queries, keys, self.value(normed), chosen, visible)
-        normed = self.expand_norm(own)
-        own = own + self.dropout(self.contract(functional.gelu(self.expand(normed)) * self.modulate(normed)))
-        return states.index_put((chosen,), own)
+    def forward(self, states: Tensor, every: Packing, own: Tensor, chosen: Packing) -> Tensor:
+        normed = self.attention_norm(states)
+        distances = chosen.padded(chosen.positions)[..., None] - every.padded(every.positions)[:, None]
+        visible = every.filled[:, None] & (distances.abs() <= self.reach)
+        queries = self._rotated(self.q_proj(self.attention_norm(own)), chosen)
+        keys = self._rotated(self.k_proj(normed), every)
+        own = own + self.attend(queries, keys, every.padded(self.v_proj(normed)), chosen, visible)
+        normed = self.mlp_norm(own)
+        change: Tensor = self.dropout(self.down_proj(functional.gelu(self.gate_proj(normed)) * self.up_proj(normed)))
+        return own + change
 
-    def _turn(self, projected: Tensor, positions: Tensor) -> Tensor:
-        by_head, angles = self._by_head(projected), self.angles[positions][:, None]
-        return (by_head * angles.cos() + quarter_turn(by_head) * angles.sin()).flatten(-2)
+    def _rotated(self, projected: Tensor, tokens: Packing) -> Tensor:
+        by_head, angles = self.by_head(projected), self.angles[tokens.positions][:, None]
+        return tokens.padded((by_head * angles.cos() + rotate_half(by_head) * angles.sin()).flatten(-2))
 
 
-def quarter_turn(vectors: Tensor) -> Tensor:
+def rotate_half(vectors: Tensor) -> Tensor:
     first, second = vectors.chunk(2, dim=-1)
     return torch.cat([-second, first], dim=-1)
-
-
-def packed_slots(chosen: Tensor) -> Tensor:
-    """Where the chosen pieces go when they are packed to the left of each window."""
-    counts = chosen.sum(dim=1, keepdim=True)
-    return torch.arange(int(counts.max()), device=chosen.device) < counts

@@ -1,18 +1,27 @@
-"""Choosing the epoch, the threshold and the precision of the weights, on dev."""
+"""From a network to a model: choosing the epoch, the precision of the weights and the thresholds, on dev."""
 
 import logging
 from dataclasses import replace
 from typing import Any
 
-import torch
+import numpy as np
 
 from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.model import TrainingJob
-from eventnugget.detectors.transformer.model import GRAPH_FILE, TOKENIZER_FILE, TransformerModel
+from eventnugget.detectors.transformer.arguments import OPEN_TYPE
+from eventnugget.detectors.transformer.design import ArgumentDesign, Design, Shapes
+from eventnugget.detectors.transformer.embeddings import TOKENIZER_FILE, Embeddings
+from eventnugget.detectors.transformer.linking.training import LinkExample, train_linker
+from eventnugget.detectors.transformer.model import TransformerModel
+from eventnugget.detectors.transformer.settings import TransformerSettings
+from eventnugget.detectors.transformer.training.bases import Base
 from eventnugget.detectors.transformer.training.export import export
-from eventnugget.detectors.transformer.training.network import Network
-from eventnugget.detectors.tuning import best_threshold, noise, quality
-from eventnugget.scoring import Scores
+from eventnugget.detectors.transformer.training.fitting import Fitter
+from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
+from eventnugget.detectors.tuning import LOWEST_THRESHOLD, Tuning, noise, quality, tune
+from eventnugget.document import Document, Nugget
+from eventnugget.scoring import score
+from eventnugget.text.view import cleaned
 
 log = logging.getLogger(__name__)
 
@@ -20,58 +29,113 @@ _MOST_POINTS_LOST_TO_INT8 = 0.5
 
 
 class Selector:
-    def __init__(self, untuned: Manifest, tokenizer: str, job: TrainingJob) -> None:
-        self._untuned, self._tokenizer, self._dev = untuned, tokenizer.encode(), job.dev
-        self._job = job
-        self._best: dict[str, Any] = {"quality": -1.0, "peak": -1.0}
+    """Every candidate is judged as exported and through the pipeline, so the scores are those that users get."""
 
-    @property
-    def best_quality(self) -> float:
-        return float(self._best["quality"])
+    def __init__(self, network: Network, base: Base, settings: TransformerSettings, job: TrainingJob) -> None:
+        self._network, self._tokenizer, self._job, self._seed = network, base.tokenizer, job, settings.seed
+        self._design, roles = untuned_design(network, base, settings), network.arguments and network.arguments.roles
+        self._untuned = Manifest(
+            architecture=settings.architecture,
+            language=None,
+            types=network.scheme.types,
+            realis=[str(value) for value in network.scheme.realis_values],
+            roles={name: allowed for name, allowed in roles.roles.items() if name != OPEN_TYPE} if roles else {},
+            threshold=LOWEST_THRESHOLD,
+            settings=self._design.to_json(),
+        )
+        self.best: dict[str, Any] = {"quality": -1.0, "peak": -1.0}
+        """The best epoch so far, in a form that a checkpoint can hold."""
 
-    def consider(self, network: Network, epoch: int) -> None:
+    def consider(self, fitter: Fitter, epoch: int) -> None:
         """Epochs are compared in float, because int8 can ruin some encoders and would then hide the best one."""
-        graph = export(network, int8=False)
-        threshold, scores = self._tuned(graph)
-        f1 = ", ".join(f"{name} {scores.micro[name].f1 or 0:.1f}" for name in scores.combinations)
-        log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, f1)
+        _, threshold, _, scores = self._tuned(self._files(int8=False))
+        f1 = {name: scores.micro[name] for name in scores.combinations} | {"arguments": scores.arguments}
+        listed = ", ".join(f"{name} {figures.f1 or 0:.1f}" for name, figures in f1.items() if figures)
+        log.info("Epoch %d: dev F1 at threshold %.2f: %s", epoch, threshold, listed)
         # Later epochs are usually better, so an earlier one stays only if it clearly is.
-        peak = max(self._best["peak"], quality(scores))
-        if quality(scores) >= peak - (2 * noise(self._dev) if quality(scores) else 0):
-            self._best = {
-                "peak": peak,
-                "epoch": epoch,
-                "quality": quality(scores),
-                "threshold": threshold,
-                "scores": scores.to_json(),
-                "float": graph,
-                "int8": export(network, int8=True),
-            }
+        reached = quality(scores)
+        peak = max(self.best["peak"], reached)
+        if reached >= peak - (2 * noise(self._job.dev) if reached else 0):
+            self.best = {"peak": peak, "epoch": epoch, "quality": reached, "weights": fitter.weights()}
 
     def best_model(self) -> tuple[Manifest, Files]:
-        best = self._best
-        threshold, scores = self._tuned(best["int8"])
-        weights, figures, lost = "int8", scores.to_json(), best["quality"] - quality(scores)
-        if lost > _MOST_POINTS_LOST_TO_INT8:
+        self._network.load_state_dict(self.best["weights"], strict=False)
+        weights, files = "int8", self._files(int8=True)
+        tuning = self._tuned(files)
+        if (lost := self.best["quality"] - quality(tuning.scores)) > _MOST_POINTS_LOST_TO_INT8:
             log.info("int8 would cost %.1f points on dev, so the model keeps float weights: larger and slower", lost)
-            weights, figures, threshold = "float", best["scores"], best["threshold"]
-        training = self._untuned.training | {"chosen_epoch": best["epoch"], "weights": weights}
-        manifest = replace(self._untuned, threshold=threshold, training=training, dev_scores=figures)
-        return manifest, self._files(best[weights])
+            weights, files = "float", self._files(int8=False)
+            tuning = self._tuned(files)
+        arguments = self._design.arguments and replace(self._design.arguments, threshold=tuning.argument_threshold)
+        design = replace(self._design, calibration=tuning.calibration, arguments=arguments)
+        manifest = replace(self._untuned, threshold=tuning.threshold, settings=design.to_json())
 
-    def state(self) -> dict[str, Any]:
-        # PyTorch's safe loader takes tensors of any size, but long byte strings only as slow text.
-        return {key: _as_tensor(value) if isinstance(value, bytes) else value for key, value in self._best.items()}
+        linker, linker_files = self._linker(manifest, files)
+        manifest, files = replace(manifest, settings=replace(design, linker=linker).to_json()), files | linker_files
+        found = self._job.detect(TransformerModel(manifest, files), self._job.dev, manifest.threshold)
+        training = {"chosen_epoch": self.best["epoch"], "weights": weights}
+        return replace(manifest, training=training, dev_scores=score(self._job.dev, found).to_json()), files
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self._best = {key: value.numpy().tobytes() if torch.is_tensor(value) else value for key, value in state.items()}
+    def _files(self, *, int8: bool) -> dict[str, bytes]:
+        return export(self._network, int8=int8) | {TOKENIZER_FILE: self._tokenizer}
 
-    def _tuned(self, graph: bytes) -> tuple[float, Scores]:
-        return best_threshold(TransformerModel(self._untuned, self._files(graph)), self._job)
+    def _tuned(self, files: Files) -> Tuning:
+        dev = self._job.dev
+        return tune(dev, self._job.detect(TransformerModel(self._untuned, files), dev, LOWEST_THRESHOLD))
 
-    def _files(self, graph: bytes) -> Files:
-        return {GRAPH_FILE: graph, TOKENIZER_FILE: self._tokenizer}
+    def _linker(self, manifest: Manifest, files: Files) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """It learns from what the finished encoder finds, mistakes and all, as that is what it will be given."""
+        splits = [list(filter(_teaches_links, documents)) for documents in (self._job.train, self._job.dev)]
+        if not splits[0]:
+            return {}, {}
+        log.info("Learning coreference from %d documents", len(splits[0]))
+        recorder = _Recorder(manifest, files)
+        self._job.detect(recorder, splits[0] + splits[1], manifest.threshold)
+        train, dev = (
+            [
+                LinkExample(gold, *recorder.found[gold.text])
+                for gold in map(cleaned, split)
+                if gold.text in recorder.found
+            ]
+            for split in splits
+        )
+        return train_linker(train, dev, Embeddings.from_files(files), self._seed)
 
 
-def _as_tensor(content: bytes) -> torch.Tensor:
-    return torch.frombuffer(bytearray(content), dtype=torch.uint8)
+def untuned_design(network: Network, base: Base, settings: TransformerSettings) -> Design:
+    assert settings.window
+    tagger, arguments = network.arguments, None
+    if tagger:
+        arguments = ArgumentDesign(
+            columns=tagger.roles.columns,
+            open_roles=tagger.roles.roles[OPEN_TYPE],
+            whole_window=tagger.roles.whole_window,
+            threshold=LOWEST_THRESHOLD,
+        )
+    shapes = Shapes(
+        head_width=base.head_width,
+        epsilon=base.epsilon,
+        lower_layers=len(network.lower),
+        upper_layers=len(network.upper),
+        argument_layers=len(tagger.layers) if tagger else 0,
+    )
+    type_sets = list(map(list, network.scheme.type_sets))
+    return Design(type_sets=type_sets, window=settings.window, gate=GATE_LOGIT, shapes=shapes, arguments=arguments)
+
+
+def _teaches_links(document: Document) -> bool:
+    nuggets = document.nuggets or ()
+    return any(n.event is not None or any(each.refers_to for each in n.arguments or ()) for n in nuggets)
+
+
+class _Recorder(TransformerModel):
+    """Keeps what the step for a whole document is given, by the document's text."""
+
+    def __init__(self, manifest: Manifest, files: Files) -> None:
+        super().__init__(manifest, files)
+        self.found: dict[str, tuple[list[Nugget], np.ndarray]] = {}
+
+    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
+        if nuggets:
+            self.found[text] = nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1)
+        return nuggets

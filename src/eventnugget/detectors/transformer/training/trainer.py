@@ -3,35 +3,31 @@
 import logging
 import math
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import accumulate, chain
-from pathlib import Path
 
+import regex
 import torch
 
-from eventnugget.detectors.loading import BUNDLED_MODEL
-from eventnugget.detectors.manifest import MANIFEST_FILE, Files, Manifest
-from eventnugget.detectors.model import Model, TrainingJob
-from eventnugget.detectors.transformer.labels import LabelScheme
-from eventnugget.detectors.transformer.model import TransformerModel
+from eventnugget.detectors.manifest import Files, Manifest
+from eventnugget.detectors.model import TrainingJob
+from eventnugget.detectors.transformer.embeddings import read_tokenizer
 from eventnugget.detectors.transformer.settings import TransformerSettings
-from eventnugget.detectors.transformer.training.base import Base
-from eventnugget.detectors.transformer.training.checkpoint import Checkpoint
-from eventnugget.detectors.transformer.training.defaults import USUAL_WINDOW, suited_to, usual_epochs, window_for
-from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker, label_scheme
-from eventnugget.detectors.transformer.training.exported import from_model
-from eventnugget.detectors.transformer.training.fitting import Batch, Fitter, plan_epochs
-from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Network
-from eventnugget.detectors.transformer.training.pretrained import from_pretrained
+from eventnugget.detectors.transformer.training.bases import load_base, sentence_vectors, suited_to
+from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker
+from eventnugget.detectors.transformer.training.fitting import Checkpoint, Fitter, plan_epochs
+from eventnugget.detectors.transformer.training.labels import Labels
+from eventnugget.detectors.transformer.training.loss import Batch
+from eventnugget.detectors.transformer.training.network import Network
 from eventnugget.detectors.transformer.training.selection import Selector
+from eventnugget.detectors.transformer.training.teacher import teachers_predictions
 from eventnugget.detectors.transformer.windows import WindowCutter
 from eventnugget.document import Document
 from eventnugget.errors import InputError
-from eventnugget.system.cores import available_cores
+from eventnugget.ontology import TAC_TYPES
 from eventnugget.system.progress import tracked, with_estimate
-from eventnugget.text.markup import readable_text
+from eventnugget.text.view import cleaned
 
 log = logging.getLogger(__name__)
 
@@ -41,59 +37,43 @@ _MOST_UNREADABLE_SHARE = 0.2
 
 
 def train(job: TrainingJob, settings: TransformerSettings) -> tuple[Manifest, Files]:
-    """The best epoch on dev. It is judged as exported, so the scores are those that users get."""
-    train, dev, state, teacher, unlabelled, progress = (
-        job.train,
-        job.dev,
-        job.state,
-        job.teacher,
-        job.unlabelled,
-        job.progress,
-    )
-    scheme, base = label_scheme(train), load_base(settings)
+    """Fine-tune the base, and give the model of the best epoch on dev."""
+    base = load_base(settings)
     settings = suited_to(base, settings)
-    cutter = WindowCutter(base.tokenizer, window_for(base, settings))
-    _check_readable(train, cutter, settings.base)
-    if base.scheme and (lost := sorted(set(base.scheme.types) - set(scheme.types))):
+    assert settings.window
+    documents, unlabelled = list(map(cleaned, job.train)), list(map(cleaned, job.unlabelled))
+    cutter = WindowCutter(read_tokenizer(base.tokenizer), settings.window)
+    _check_readable(documents, cutter, settings.base)
+    labels = Labels.of(documents, has_open_types=bool(settings.type_encoder))
+    if base.scheme and (lost := sorted(set(base.scheme.types) - set(labels.triggers.types))):
         log.warning("The new model will lack the base's types that the documents do not have: %s", ", ".join(lost))
-    torch.manual_seed(settings.seed)
-    network = Network(base, scheme, settings)
-    maker = ExampleMaker(cutter, scheme, _fitting_teacher(teacher, scheme))
-    labelled = _prepare(maker, train, "Preparing labelled text", progress)
-    if not any(example.expected_events for example in labelled):
+    if base.roles and not labels.roles:
+        log.warning("The new model will find no arguments, as the documents have none")
+    type_vectors = None
+    if settings.type_encoder and labels.open_types:
+        names = [regex.sub(r"[._-]", " ", name) for name in (*labels.triggers.types, *labels.open_types)]
+        type_vectors = sentence_vectors(settings.type_encoder, names)
+        job = replace(job, train=list(map(_without_open_types, job.train)), dev=list(map(_without_open_types, job.dev)))
+
+    maker = ExampleMaker(cutter, labels, teachers_predictions(job, documents + unlabelled, labels.triggers))
+    examples = _examples(maker, documents, "Preparing labelled text", job.progress)
+    for problem, count in maker.problems.items():
+        log.warning("%d training %s", count, problem)
+    if not any(example.expected_events for example in examples):
         raise InputError("no training nugget covers a word; check the offsets with `eventnugget check`")
-    taught = _prepare(maker, unlabelled, "Preparing unlabelled text", progress)
-    epochs = plan_epochs(labelled, taught, settings, usual_epochs(base))
-    checkpoint = Checkpoint(state, _identity(settings, network, epochs, dev))
-    fitter = Fitter(network, settings, sum(map(len, epochs)))
+    taught = _examples(maker, unlabelled, "Preparing unlabelled text", job.progress)
+    epochs = plan_epochs(examples, taught, settings, usual_count=4 if base.is_small else 3)
 
-    untuned = Manifest(
-        architecture=settings.architecture,
-        language=None,
-        types=scheme.types,
-        realis=[str(value) for value in scheme.realis_values],
-        threshold=0.5,
-        settings={"type_sets": scheme.type_sets, "window": settings.window, "gate": GATE_LOGIT, "marks_ends": True},
-        training={**settings.record(), "epochs": len(epochs), "device": fitter.device.type},
-    )
-    selector = Selector(untuned, base.tokenizer, job)
-    _run(epochs, fitter, selector, checkpoint, progress)
-    if not selector.best_quality:
+    torch.manual_seed(settings.seed)
+    network = Network(base, labels, settings, type_vectors)
+    checkpoint = Checkpoint(job.state, _identity(settings, network, epochs, job.dev))
+    fitter, selector = Fitter(network, settings, sum(map(len, epochs))), Selector(network, base, settings, job)
+    _run(epochs, fitter, selector, checkpoint, job.progress)
+    if not selector.best["quality"]:
         checkpoint.discard()  # nothing worth going on from
-    return selector.best_model()
-
-
-def load_base(settings: TransformerSettings) -> Base:
-    folder = BUNDLED_MODEL if settings.base == "en" and not Path("en", MANIFEST_FILE).exists() else Path(settings.base)
-    if (folder / MANIFEST_FILE).exists():
-        base = from_model(folder)
-    else:
-        base = from_pretrained(settings.base, settings.window or USUAL_WINDOW)
-    if base.most_pieces < window_for(base, settings):
-        raise InputError(f"{settings.base} reads at most {base.most_pieces} pieces; choose a smaller --window")
-    if len(base.layers) < 2:
-        raise InputError(f"{settings.base} has only one layer; choose a deeper encoder")
-    return base
+    manifest, files = selector.best_model()
+    record = {**settings.record(), "epochs": len(epochs), "device": fitter.device.type, **manifest.training}
+    return replace(manifest, training=record), files
 
 
 def _run(epochs: list[list[Batch]], fitter: Fitter, selector: Selector, checkpoint: Checkpoint, progress: bool) -> None:
@@ -101,7 +81,7 @@ def _run(epochs: list[list[Batch]], fitter: Fitter, selector: Selector, checkpoi
     log.info("Training on %s: %d epochs, %d steps", fitter.device, len(epochs), len(batches))
     if state := checkpoint.load():
         fitter.restore(state["fitter"])
-        selector.restore(state["selector"])
+        selector.best = state["best"]
         log.info("Resuming after step %d", fitter.steps_taken)
     ending = {end: number for number, end in enumerate(accumulate(map(len, epochs)), 1)}
     every = math.ceil(len(epochs) / _MOST_EVALUATIONS)
@@ -111,23 +91,26 @@ def _run(epochs: list[list[Batch]], fitter: Fitter, selector: Selector, checkpoi
         epoch = ending.get(fitter.steps_taken, 0)
         is_evaluated = epoch and fitter.has_final_shape and not (len(epochs) - epoch) % every
         if is_evaluated:
-            selector.consider(fitter.network, epoch)
+            selector.consider(fitter, epoch)
         if is_evaluated or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-            checkpoint.save({"fitter": fitter.state(), "selector": selector.state()})
+            checkpoint.save({"fitter": fitter.state(), "best": selector.best})
             saved = time.monotonic()
 
 
 def _identity(
     settings: TransformerSettings, network: Network, epochs: list[list[Batch]], dev: Sequence[Document]
 ) -> Iterator[bytes]:
-    yield ascii([settings.record(), network.scheme.type_sets, network.scheme.realis_values, dev]).encode()
-    yield from (weight.numpy().tobytes() for weight in network.state_dict().values())
+    """All that the trained weights depend on."""
+    roles = network.arguments and (network.arguments.roles.columns, network.arguments.roles.roles)
+    yield ascii([settings.record(), network.scheme.column_names(), roles, dev]).encode()
+    yield from (weight.detach().numpy().tobytes() for weight in (network.embeddings, *network.parameters()))
     for example in chain.from_iterable(chain.from_iterable(epochs)):
-        yield from (array.tobytes() for array in (example.window.pieces, example.words, example.rows))
+        yield from (array.tobytes() for array in (example.window.tokens, example.words, example.rows))
+        yield ascii([[event[1:] for event in example.events], example.typed_tokens]).encode()
 
 
 def _check_readable(documents: Sequence[Document], cutter: WindowCutter, base: str) -> None:
-    sample = " ".join(readable_text(document)[:500] for document in documents[:: 1 + len(documents) // 200])
+    sample = " ".join(document.text[:500] for document in documents[:: 1 + len(documents) // 200])
     if (share := cutter.unreadable_share(sample)) > _MOST_UNREADABLE_SHARE:
         raise InputError(
             f"{base} has no vocabulary for {share:.0%} of the training text; choose an encoder for its language, "
@@ -135,25 +118,9 @@ def _check_readable(documents: Sequence[Document], cutter: WindowCutter, base: s
         )
 
 
-def _fitting_teacher(teacher: Model | None, scheme: LabelScheme) -> TransformerModel | None:
-    if teacher is None or (
-        isinstance(teacher, TransformerModel)
-        and (teacher.scheme.type_sets, teacher.scheme.realis_values) == (scheme.type_sets, scheme.realis_values)
-    ):
-        return teacher
-    raise InputError("the teacher has other labels than the corpus; train it on the same documents")
+def _without_open_types(document: Document) -> Document:
+    return replace(document, nuggets=tuple(nugget for nugget in document.nuggets or () if nugget.type in TAC_TYPES))
 
 
-def _prepare(maker: ExampleMaker, documents: Sequence[Document], name: str, progress: bool) -> list[Example]:
-    examples: list[Example] = []
-    problems: Counter[str] = Counter()
-    pool = ThreadPoolExecutor(available_cores())
-    try:
-        for made, found in tracked(pool.map(maker.examples, documents), name, len(documents), show=progress):
-            examples += made
-            problems += found
-    finally:
-        pool.shutdown(cancel_futures=True)
-    for problem, count in problems.items():
-        log.warning("%d training nuggets %s", count, problem)
-    return examples
+def _examples(maker: ExampleMaker, documents: Sequence[Document], name: str, progress: bool) -> list[Example]:
+    return [example for d in tracked(documents, name, len(documents), show=progress) for example in maker.examples(d)]

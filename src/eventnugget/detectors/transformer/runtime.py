@@ -1,0 +1,26 @@
+"""Running graphs with onnxruntime."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+Session = Callable[[Mapping[str, NDArray[Any]]], list[NDArray[Any]]]
+"""Takes a graph's inputs by name, and gives its outputs in order."""
+
+
+def start_session(graph: bytes) -> Session:
+    # Without this, onnxruntime stores a device id in the home folder, and queues telemetry, when it is imported.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows has a second channel, which that variable leaves on
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # windows are too small to split, so each thread takes its own
+    options.enable_mem_pattern = False  # shapes change with every window
+    options.log_severity_level = 4  # failures are raised as well
+    # From bytes and not from a path, so that a graph cannot name other files to read.
+    return partial(onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"]).run, None)
