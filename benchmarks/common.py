@@ -1,4 +1,4 @@
-"""What the benchmarks share: their one argument, the hardware's name, and measuring a command."""
+"""What the benchmarks share: their arguments, the hardware's name, and measuring a command."""
 
 import argparse
 import os
@@ -35,10 +35,10 @@ def print_hardware() -> None:
     print(f"Hardware: {name}, {cores} cores, {' '.join(vectors)}; Python {python}")
 
 
-def measure(*arguments: object) -> Cost:
+def measure(*arguments: object, python: str = sys.executable) -> Cost:
     """Run the command line as a new process. Call it early: a child inherits our peak memory."""
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "eventnugget", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([python, "-m", "eventnugget", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"eventnugget {arguments} failed")

@@ -1,6 +1,7 @@
 """Where detection spends its time, and how close it comes to the int8 peak that this CPU reaches."""
 
 import json
+import os
 import tempfile
 import time
 from collections import Counter
@@ -11,7 +12,6 @@ from unittest import mock
 
 import numpy as np
 import onnx
-import onnxruntime
 from common import data_parser, print_hardware
 from onnx import helper
 
@@ -19,11 +19,14 @@ import eventnugget
 from eventnugget.detectors.loading import locate
 from eventnugget.system.cores import available_cores
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
 INT8_PRODUCTS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat")
-FLOAT_PRODUCTS = ("MatMul", "FusedMatMul", "Gemm")
+FLOAT_PRODUCTS = ("MatMul", "FusedMatMul", "Gemm", "LSTM")
 
 
-def peak_rate(threads: int) -> float:
+def peak_rate(threads: int, work: float) -> float:
     """Multiply-adds a second of bare int8 products, at the best of several shapes."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -38,7 +41,7 @@ def peak_rate(threads: int) -> float:
         )
         model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)])
         session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-        calls = int(2e11 / (rows * inner * columns))
+        calls = 1 + int(work / (rows * inner * columns))
         with ThreadPoolExecutor(threads) as pool:
             started = time.perf_counter()
             list(pool.map(session.run, [None] * calls, [{"a": np.ones((rows, inner), np.uint8)}] * calls))
@@ -48,13 +51,18 @@ def peak_rate(threads: int) -> float:
 
 def profile(model: Path, dev: Path, scratch: Path) -> tuple[Counter[str], int]:
     """Seconds by operator on one thread, and the int8 multiply-adds that were done."""
-    options = onnxruntime.SessionOptions()
-    options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
-    with mock.patch("onnxruntime.SessionOptions", return_value=options):
+    sessions, session_class = [], onnxruntime.InferenceSession
+
+    def profiled(graph: bytes, options: onnxruntime.SessionOptions, **rest: object) -> onnxruntime.InferenceSession:
+        options.enable_profiling, options.profile_file_prefix = True, str(scratch / f"profile{len(sessions)}")
+        sessions.append(session_class(graph, options, **rest))
+        return sessions[-1]
+
+    with mock.patch("onnxruntime.InferenceSession", profiled):
         detector = eventnugget.load(model)
     list(detector.pipe(eventnugget.read(dev), workers=1))
     seconds, multiply_adds = Counter(), 0
-    for event in json.loads(Path(detector._session.end_profiling()).read_text()):
+    for event in (event for session in sessions for event in json.loads(Path(session.end_profiling()).read_text())):
         if event.get("cat") == "Node":
             details = event["args"]
             seconds[details["op_name"]] += event["dur"] / 1e6
@@ -84,7 +92,7 @@ def main() -> None:
         print(f"  {operator}: {spent / total[1]:.1%}")
     products = sum(seconds[operator] for operator in INT8_PRODUCTS + FLOAT_PRODUCTS)
     print(f"Outside the matrix products, on one thread: {1 - products / total[1]:.0%}")
-    rate, peak = multiply_adds / total[cores], peak_rate(cores)
+    rate, peak = multiply_adds / total[cores], peak_rate(cores, multiply_adds)
     print(f"int8 multiply-adds: {rate / 1e9:.0f} G/s, {rate / peak:.0%} of peak, {peak / 1e9:.0f} G/s")
 
 

@@ -90,7 +90,9 @@ class Results:
         def compute() -> Row:
             found = list(self.model(name, splits, settings).pipe(splits.reported))
             metrics = {"overlap": {}, "exact": {"exact": True}, "tac2016": {"types": TAC_2016_TYPES}}
-            return {key: eventnugget.score(splits.reported, found, **rules).micro for key, rules in metrics.items()}
+            scores = {key: eventnugget.score(splits.reported, found, **rules) for key, rules in metrics.items()}
+            arguments = {key: scores[key].arguments for key in ("overlap", "exact") if scores[key].arguments}
+            return {key: each.micro for key, each in scores.items()} | ({"arguments": arguments} if arguments else {})
 
         return self.row(f"{name}-{split}" if split else name, compute)
 

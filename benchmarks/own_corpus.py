@@ -12,9 +12,10 @@ from experiments import Results, Row, Splits, casie, experiment_parser, print_en
 
 import eventnugget
 from eventnugget import Document, TransformerSettings
-from eventnugget.detectors.transformer.labels import Predictions
 from eventnugget.detectors.transformer.model import TransformerModel
+from eventnugget.detectors.transformer.triggers import Predictions
 from eventnugget.text.segmentation import passages
+from eventnugget.text.view import cleaned
 
 SPLITS = ("train", "dev", "test")
 
@@ -31,8 +32,8 @@ def on_gold_triggers(model: TransformerModel, folder: Path, documents: list[Docu
     manifest = replace(model.manifest, settings=model.manifest.settings | {"gate": -np.inf})
     ungated = TransformerModel(manifest, manifest.read_files(folder))
     right = {"type": 0, "realis": 0}
-    for document in documents:
-        text = model.readable(document)
+    for document in map(cleaned, documents):
+        text = document.text
         for start, end in passages(text):
             passes = [detector.predict(text[start:end]) for detector in (model, ungated)]
             for nugget in (nugget for nugget in document.nuggets if start <= nugget.start < end):
@@ -76,9 +77,12 @@ def main() -> None:
     scores = results.end_to_end(name, splits, settings, given.report)
     print_end_to_end(f"{name}, {given.report}", {metric: scores[metric] for metric in ("overlap", "exact")})
     print(f"\nTraining, since its last interruption: {training['seconds'] / 60:.1f} min; {training['weights']} weights")
+    if "arguments" in scores:
+        for metric, (precision, recall, f1) in scores["arguments"].items():
+            print(f"Arguments, end to end, {metric}: P {precision or 0:.1f}, R {recall or 0:.1f}, F1 {f1 or 0:.1f}")
     if given.corpus == "casie" and given.report == "test" and not given.documents:
         model = results.model(name, splits, settings)
-        gold = results.row(f"{name}-gold", lambda: on_gold_triggers(model, given.work / name, reported))
+        gold = results.row(f"{name}-gold", lambda: on_gold_triggers(model.model, given.work / name, reported))
         print(f"Accuracy on gold triggers: type {gold['type']:.1f}, realis {gold['realis']:.1f}")
         print(f"Words/s: {words_per_second(lambda: list(model.pipe(reported)), reported):,.0f}")
 

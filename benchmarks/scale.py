@@ -30,6 +30,7 @@ def write_document(path: Path, texts: list[str], size: int) -> None:
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--only", choices=["export", "document"])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000_000, 10_000_000])
     arguments = parser.parse_args()
     print_hardware()
     texts = [document.text for document in eventnugget.read(arguments.data / "corpora" / "tac-open" / "train.jsonl")]
@@ -39,7 +40,7 @@ def main() -> None:
     }
     for kind in [arguments.only] if arguments.only else kinds:
         unit, make, source, output = kinds[kind]
-        for size in (1_000_000, 10_000_000):
+        for size in arguments.sizes:
             with tempfile.TemporaryDirectory() as scratch:
                 make(Path(scratch, source), texts, size)
                 cost = measure(

@@ -40,9 +40,9 @@ def main() -> None:
                     load(client, f"{clients} at a time", texts, clients)
                 with ThreadPoolExecutor(1) as background:
                     large = background.submit(client.post, "/detect", json={"text": "\n\n".join(texts * 3)})
-                    load(client, "1 at a time, beside a request of 1 MB", texts[::4], 1)
+                    load(client, "1 at a time, beside a large request", texts[::4], 1)
                     if large.done():
-                        raise RuntimeError("the large request ended first, so that row is not valid")
+                        print("The large request ended first, so the last row is not valid")
         finally:
             server.terminate()
 

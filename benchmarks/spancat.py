@@ -19,7 +19,7 @@ BASES = (TransformerSettings.base, "sentence-transformers/all-MiniLM-L6-v2")
 THRESHOLDS = [step / 20 for step in range(2, 15)]
 
 
-def fit(training: list[Document], dev: list[Document], folder: Path) -> Row:
+def fit(training: list[Document], dev: list[Document], folder: Path, steps: int | None) -> Row:
     folder.mkdir(parents=True, exist_ok=True)
     blank = spacy.blank("en")
     for name, documents in {"train": training, "dev": dev}.items():
@@ -31,8 +31,9 @@ def fit(training: list[Document], dev: list[Document], folder: Path) -> Row:
         store.to_disk(folder / f"{name}.spacy")
     init_config(lang="en", pipeline=["spancat"], optimize="efficiency", gpu=False).to_disk(folder / "config.cfg")
     paths = {f"paths.{name}": str(folder / f"{name}.spacy") for name in ("train", "dev")}
+    limit = {"training.max_steps": steps, "training.eval_frequency": steps - 1} if steps else {}
     started = time.process_time()  # it trains on one core
-    train(folder / "config.cfg", folder, overrides=paths)
+    train(folder / "config.cfg", folder, overrides=paths | limit)
     return {"cpu_seconds": time.process_time() - started}
 
 
@@ -52,10 +53,13 @@ def type_f1(gold: list[Document], found: list[Document], threshold: float = 0, *
 
 
 def main() -> None:
-    arguments = experiment_parser(__doc__).parse_args()
+    parser = experiment_parser(__doc__)
+    parser.add_argument("--bases", nargs="+", default=BASES, help="those of our models")
+    parser.add_argument("--steps", type=int, help="stop spancat's training early, for a trial run")
+    arguments = parser.parse_args()
     print_hardware()
     results, splits, folder = Results(arguments.work), casie(arguments.data), arguments.work / "spancat"
-    cost = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder))
+    cost = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder, arguments.steps))
     print(f"spancat's training: {cost['seconds'] / 60:.1f} min on the clock")
 
     # Like ours, it gets the best threshold on dev. An override in `load` would lose to the saved value.
@@ -72,7 +76,7 @@ def main() -> None:
         return [name, *f1, seconds / 60, round(words_per_second(run, test))]
 
     rows = [row(f"spancat, threshold {threshold}", cost["cpu_seconds"], lambda: detect(nlp, test))]
-    for base in BASES:
+    for base in arguments.bases:
         # Named as in own_corpus.py, so that the two share their models.
         run = (f"casie-{len(splits.train)}-{Path(base).name}", splits, TransformerSettings(base=base))
         seconds, ours = results.training(*run)["seconds"], results.model(*run)
