@@ -66,7 +66,7 @@ def corpus(size):
     for _ in range(size):
         names = rng.sample(NAMES, 3)
         later = [(rng.choice([*names, "Zi"]), rng.choice([*TYPES, "vendis", "dormis"])) for _ in range(6)]
-        yield story((names[0], "dormis"), *later)
+        yield story(*[(names[0], "dormis")] * rng.choice([1, 1, 150]), *later)
 
 
 def link(linker, document):
