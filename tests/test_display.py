@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from eventnugget import Argument, Document, Nugget, Referent
+from eventnugget.display import html
 from eventnugget.display.terminal import show
 from eventnugget.ontology import TAC_TYPES
 
@@ -38,3 +39,8 @@ def test_each_family_has_a_colour_of_its_own():
 
 def test_a_notebook_shows_arguments():
     assert "Agent: 警方; Person: him\ufffd (Ito)" in Document("d", TEXT, NUGGETS)._repr_html_()
+
+
+def test_the_paste_page_shows_an_error_above_its_form():
+    page = "".join(html.page([], title="eventnugget", pasted="", error="Over <5> MB"))
+    assert page.index("Over &lt;5&gt; MB") < page.index("<form")

@@ -35,7 +35,7 @@ def test_a_misspelling_suggests_the_nearest(wanted, remedy):
 
 
 def test_files_of_types(run):
-    Path("mine").write_bytes(b"\xef\xbb\xbflife die\r\n\r\nConflict\r\n")
+    Path("mine").write_bytes(b"\xef\xbb\xbflife die\r\n\rConflict\r")
     Path("blank.txt").write_text("\n")
     assert select_types(expand_type_files(["mine", "Cyber"]), KNOWN) == ("Conflict.Attack", "Life.Die", "Cyber")
     for name, cause in (("blank.txt", "lists no types"), ("absent.txt", "no such file"), ("./absent", "no such file")):

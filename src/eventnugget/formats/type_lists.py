@@ -33,7 +33,7 @@ def split_type_filter(wanted: TypeFilter) -> tuple[list[str], list[Path]]:
 
 def listed_terms(file: InputFile) -> list[str]:
     """Read a file's terms. A file with no bytes selects every type, as it does for the TAC scorer."""
-    lines = [line.strip() for _, line in file.lines()]
+    lines = [line.strip() for line in file.text().splitlines()]
     if lines and not any(lines):
         raise InputError(f"{file}: lists no types; write one type a line")
     return list(filter(None, lines)) or [EVERY_TYPE]
