@@ -139,7 +139,8 @@ def test_annotations_point_into_the_source_of_a_page():
 RSS = """<?xml version="1.0" encoding="ISO-8859-1"?><!-- saved -->
 <rss version="2.0" xmlns:content="http://purl.org/rss/1.0/modules/content/"><channel><title>War Daily</title>
 <item><title>Café raid</title><link>https://example.org/1</link><pubDate>Mon, 06 May 2024 23:30:00 -0700</pubDate>
-<description>Police</description><content:encoded><![CDATA[<p>Police <b>came</b>.</p><img alt="war">]]></content:encoded>
+<description>Police</description>
+<content:encoded><![CDATA[<p>Police <b>came</b>.</p><img alt="war">]]></content:encoded>
 </item><item><guid>n-2</guid><description>Calm & quiet.</description></item></channel></rss>"""
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom"><title>War Daily</title><entry><title>Café raid</title>
 <link href="https://example.org/1"/><updated>2024-05-06T23:30:00-07:00</updated>
@@ -175,6 +176,7 @@ def test_a_feed_gives_one_document_an_item(name, content):
         (ATOM[:-30], "breaks off"),
         (f'<!DOCTYPE feed [<!ENTITY e "war">]>{ATOM}', "entities"),
         ("<rss>" + "<item/>" * 100_001 + "</rss>", "100,000 items"),
+        (RSS.replace("]]>", ""), "after item 1 of 2"),
         ("secret.txt", "not an RSS"),
     ],
     ids=lambda value: value[:12],

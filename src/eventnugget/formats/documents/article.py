@@ -7,7 +7,7 @@ rest. Left to itself, it takes the menus for the article when that is short, and
 import warnings
 from collections.abc import Iterator
 from copy import deepcopy
-from itertools import chain
+from itertools import chain, islice
 
 import regex
 from lxml.html import HtmlElement
@@ -30,6 +30,8 @@ _PUBLISHED = regex.compile(
 _PUBLISHED_IN_JSON = regex.compile(r'"datePublished"\s*:\s*"([^"]{1,60})"')
 _UP_TO_A_YEAR = regex.compile(r"(?<!\S)(?:\S+ ){0,4}\S*?(?:19|20)\d\d[\w/.-]*")
 _SAVED_FROM = regex.compile(r"<!-- saved from url=\(\d+\)(https?://\S+)")
+_MOST_BYLINES = 20
+_WORDS_IN_A_BYLINE = 20
 _ENOUGH_TO_MATCH = 40
 """This many letters at one end of a paragraph tell it from the others."""
 _MORE_THAN_A_NOTICE = 500
@@ -100,14 +102,18 @@ def _declared_dates(page: HtmlElement) -> Iterator[str]:
 
 def _byline_dates(page: HtmlElement) -> Iterator[str]:
     """Find what is marked as a date on a line of its own. A date within a sentence is that of some event."""
-    for element in page.xpath("//time | //*[@class or @id or @itemprop='datePublished']"):
+    marked = (
+        element
+        for element in page.iter()
+        if element.tag == "time" or element.get("itemprop") == "datePublished" or _DATE_NAME.search(names_of(element))
+    )
+    for element in islice(marked, _MOST_BYLINES):
         is_declared = element.get("itemprop") == "datePublished" or "pubdate" in element.attrib
-        if is_declared or element.tag == "time" or _DATE_NAME.search(names_of(element)):
-            block = element if element.tag in BLOCKS else element.getparent()
-            line = element.text_content() if block is None or block.xpath("p | h1 | div") else block.text_content()
-            if is_declared or (len(line.split()) < 20 and not line.rstrip().endswith(".")):
-                yield element.get("datetime") or element.get("content", "")
-                yield from _UP_TO_A_YEAR.findall(" ".join(element.text_content().split())[:200], overlapped=True)
+        block = element if element.tag in BLOCKS else element.getparent()
+        line = (element if block is None or block.xpath("p | h1 | div") else block).text_content().strip()
+        if is_declared or (len(line.split()) < _WORDS_IN_A_BYLINE and not line.endswith(".")):
+            yield element.get("datetime") or element.get("content", "")
+            yield from _UP_TO_A_YEAR.findall(" ".join(element.text_content().split())[:200], overlapped=True)
 
 
 def _letters(text: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import regex
+from lxml.etree import iterwalk
 from lxml.html import HtmlElement
 
 from eventnugget.formats.documents.html_tree import BLOCKS, names_of
@@ -22,7 +23,7 @@ _BOX_HEADING = regex.compile(
     r"(?i)\s*(?:most (?:read|popular|viewed)|(?:related|more|top) (?:stories|articles|news)|trending(?: now)?"
     r"|you (?:may|might) also like|lo más (?:leído|visto)|noticias relacionadas)\W*"
 )
-_IN_HEADING = "ancestor::h2 or ancestor::h3 or ancestor::h4"
+_HEADINGS = ("h2", "h3", "h4")
 _LONGEST_LABEL = 30
 _LONGEST_TEASER = 500
 
@@ -39,14 +40,14 @@ def drop_boilerplate(page: HtmlElement) -> bool:
 
 
 def has_only_headings(page: HtmlElement) -> bool:
-    return not _length(page, f"[not(ancestor::h1 or {_IN_HEADING})]")
+    return not _text_outside(page, "h1", *_HEADINGS)
 
 
 def _teasers(page: HtmlElement) -> Iterator[HtmlElement]:
     """Find boxes such as "Most read", and rows of short blocks that each have a link elsewhere as their heading."""
     holds_headline = _with_ancestors(page.xpath("//h1"))
     cards = {}
-    for heading in page.iter("h2", "h3", "h4"):
+    for heading in page.iter(*_HEADINGS):
         if (box := heading.getparent()) in holds_headline or box.tag == "body":
             continue
         if heading.getprevious() is None and _BOX_HEADING.fullmatch(heading.text_content()):
@@ -61,17 +62,12 @@ def _link_blocks(page: HtmlElement) -> Iterator[HtmlElement]:
     """Find blocks that hold only links, perhaps under a heading or after a label such as "Read more:"."""
     holders = (next(link.iterancestors(*BLOCKS), page) for link in page.xpath("//a[@href][normalize-space()]"))
     for block in dict.fromkeys(holders):
-        own = "".join(block.xpath(f".//text()[not(ancestor::a[@href] or {_IN_HEADING})]")).strip()
+        own = _text_outside(block, "a", *_HEADINGS)
         is_label = len(own) < _LONGEST_LABEL and own.endswith(":")
-        is_own_heading = block.tag in ("h2", "h3", "h4") and _length(block, "[not(ancestor::a[@href])]")
-        if (
-            (is_label or not any(map(str.isalpha, own)))
-            and not is_own_heading
-            and not block.xpath("descendant-or-self::h1")
-        ):
+        if (is_label or not any(map(str.isalpha, own))) and next(block.iter("h1"), None) is None:
             yield block
     for listing in page.iter("ul", "ol"):
-        if len(listing) > 1 and _length(listing, "[ancestor::a[@href]]") > 0.6 * _length(listing):
+        if len(listing) > 1 and sum(map(_length, listing.iterfind(".//a[@href]"))) > 0.6 * _length(listing):
             yield listing
 
 
@@ -100,6 +96,20 @@ def _with_ancestors(elements: list[HtmlElement]) -> set[HtmlElement]:
     return {holder for element in elements for holder in (element, *element.iterancestors())}
 
 
-def _length(element: HtmlElement, condition: str = "") -> int:
-    """Count the characters below an element, in the pieces of text that meet an XPath condition."""
-    return sum(len(text.strip()) for text in element.xpath(f".//text(){condition}"))
+def _text_outside(block: HtmlElement, *tags: str) -> str:
+    """Return the beginning of the text that lies in the block but in none of its elements with these tags."""
+    text, walk = "", iterwalk(block, events=("start", "end"))
+    for event, element in walk:
+        if event == "end":
+            text += (element.tail or "").strip() if element is not block else ""
+        elif element is not block and element.tag in tags and (element.tag != "a" or "href" in element.attrib):
+            walk.skip_subtree()
+        else:
+            text += (element.text or "").strip()
+        if len(text) > _LONGEST_TEASER:
+            break
+    return text
+
+
+def _length(element: HtmlElement) -> int:
+    return int(element.xpath("string-length(translate(normalize-space(), ' ', ''))"))

@@ -21,7 +21,7 @@ _ROOT = regex.compile(
         <(?P<name>(?:\w+:)?(?:rss|feed)(?=[\s>])|(?:\w+:)?RDF(?=\s.*?<(?:\w+:)?channel\b))""",
     regex.VERBOSE,
 )
-_ITEM = regex.compile(r"<(?:\w+:)?(?:item|entry)[\s/>]")
+_ITEM = regex.compile(r"<(?:atom:)?(?:item|entry)[\s/>]")
 
 
 def is_feed(head: str) -> bool:
@@ -45,7 +45,7 @@ def _items(source: str, where: str) -> list[Any]:
         raise InputError(f"{where}: not an RSS or Atom feed; name its format with --from")
     if "<!ENTITY" in source[: root.start("name")]:
         raise InputError(f"{where}: declares XML entities, which are never expanded; remove its DTD")
-    if source.count("<") > TAG_LIMIT or len(_ITEM.findall(source)) > ITEM_LIMIT:
+    if source.count("<") > TAG_LIMIT or (items := len(_ITEM.findall(source))) > ITEM_LIMIT:
         raise InputError(f"{where}: has over {ITEM_LIMIT:,} items or {TAG_LIMIT:,} tags; split it")
     # The parser forgives the stray & of many real feeds, but it would also forgive a download that broke off.
     if f"</{root['name']}" not in source:
@@ -56,6 +56,8 @@ def _items(source: str, where: str) -> list[Any]:
         feed = feedparser.parse(content, sanitize_html=False, resolve_relative_uris=False)
     except (ValueError, OverflowError, LookupError, AssertionError) as error:
         raise InputError(f"{where}: not a well-formed feed ({error}); download it again") from error
+    if feed.bozo and len(feed.entries) < items:
+        raise InputError(f"{where}: is damaged after item {len(feed.entries)} of {items}; download it again")
     return list(feed.entries)
 
 
