@@ -39,7 +39,8 @@ def detected_ids(run, *arguments):
 
 
 @pytest.mark.parametrize(
-    "output", ["o.jsonl", "o.jsonl.gz", "o.csv", "o.tsv.gz", "o.parquet", "o.html", "a.tbf", "o.conll", "sub/brat"]
+    "output",
+    ["o.jsonl", "o.jsonl.gz", "o.csv", "o.tsv.gz", "o.parquet", "o.xlsx", "o.html", "a.tbf", "o.conll", "sub/brat"],
 )
 def test_detect_does_not_read_its_earlier_output(run, output):
     save({"news/a.txt": TEXT, "news/wire.jsonl": '{"id": "w", "text": "Police arrested a man."}'})

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from eventnugget.system.streams import is_stream as is_stream
-from eventnugget.system.streams import open_stream
+from eventnugget.system.streams import is_stream, open_stream
 
 
 @contextmanager

@@ -16,8 +16,7 @@ from eventnugget.formats.registry import by_extension, by_name
 from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 from eventnugget.system import atomic
-from eventnugget.system.streams import STANDARD_OUTPUT as STANDARD_OUTPUT
-from eventnugget.system.streams import check_is_open, is_stream, open_stream
+from eventnugget.system.streams import STANDARD_OUTPUT, check_is_open, is_stream, open_stream
 
 
 def _html_report(documents: Iterable[Document], writing: Writing) -> Iterator[str]:

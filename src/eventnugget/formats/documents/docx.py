@@ -7,6 +7,7 @@ from xml.sax import SAXException
 from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl
 
+import defusedxml.sax
 import regex
 
 from eventnugget.document import Document
@@ -51,8 +52,6 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
 def _paragraphs(file: InputFile, archive: zipfile.ZipFile, not_read: Counter[str]) -> list[str]:
     """The body, then the notes and diagrams, then each different line of the headers and footers."""
-    import defusedxml.sax  # slow to import
-
     names = sorted(set(archive.namelist()))
     if not any(map(_BODY.fullmatch, names)):
         raise InputError(f"{file}: is a zip file with no Word document in it; save it again as .docx")

@@ -5,9 +5,10 @@ import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
+import pypdfium2
 import regex
+from pypdfium2 import raw
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
@@ -43,8 +44,6 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
 def _pages(file: InputFile) -> tuple[list[Page], list[int]]:
     """Return every page, and the numbers of those that are pictures."""
-    import pypdfium2  # slow to import
-
     pages, scanned, characters = [], [], 0
     try:
         with _PDFIUM, file.open_binary() as binary, closing(pypdfium2.PdfDocument(binary)) as pdf:
@@ -62,7 +61,7 @@ def _pages(file: InputFile) -> tuple[list[Page], list[int]]:
                     if _is_picture(page, pages[-1]):
                         scanned.append(index + 1)
     except pypdfium2.PdfiumError as error:
-        if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise InputError(f"{file}: is locked with a password; save a copy that has none") from error
         raise InputError(f"{file}: is damaged, or not a PDF; save or copy it again") from error
     except OSError as error:
@@ -70,10 +69,8 @@ def _pages(file: InputFile) -> tuple[list[Page], list[int]]:
     return pages, scanned
 
 
-def _laid_out(page: Any, text: Any) -> Page:
+def _laid_out(page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage) -> Page:
     """Measure along and across the direction of writing, so that a page that is turned reads like any other."""
-    from pypdfium2 import raw
-
     x, y, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
     # One character at a time, because PDFium's own string does not keep to the indexes that give the places.
     characters = "".join(chr(min(raw.FPDFText_GetUnicode(text.raw, n), 0x10FFFF)) for n in range(text.count_chars()))
@@ -106,10 +103,8 @@ def _plain(word: str) -> str:
     return word.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")  # joins the halves of a pair
 
 
-def _is_picture(page: Any, layout: Page) -> bool:
+def _is_picture(page: pypdfium2.PdfPage, layout: Page) -> bool:
     """Whether a page shows something but has no text, beyond the stamp or number that a scanner adds."""
-    from pypdfium2 import raw
-
     text = " ".join(line.text for line in layout.lines)
     if not any(map(str.isalnum, text)):
         return bool(raw.FPDFPage_CountObjects(page.raw))
