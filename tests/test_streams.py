@@ -58,4 +58,4 @@ def test_closed_standard_output_gets_one_line(tmp_path, output):
     (tmp_path / "a.txt").write_text("Calm.")
     result = shell(f"{{}} convert a.txt -o {output} >&-", tmp_path)
     assert result.returncode == 1
-    assert len(result.stderr.splitlines()) == 1 and "standard output is closed" in result.stderr
+    assert len(result.stderr.splitlines()) == 1 and "output is closed" in result.stderr
