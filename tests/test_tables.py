@@ -142,6 +142,17 @@ def test_parquet_output_never_rounds_a_value(values):
     assert pq.read_table("a.parquet")["v"].to_pylist() == [str(value).replace(" ", "T") for value in values]
 
 
+def test_parquet_output_never_rounds_a_nested_or_long_number():
+    fields = [
+        {"deep": '{"n": [1152921504606846977]}', "fine": "0.12345678901234567890123"},
+        {"deep": '{"n": [0.5]}', "fine": "1"},
+    ]
+    line = '{{"text": "", "nuggets": [], "deep": {deep}, "fine": {fine}}}\n'
+    Path("a.jsonl").write_text("".join(map(line.format_map, fields)))
+    write(read("a.jsonl"), "a.parquet")
+    assert pq.read_table("a.parquet", columns=["deep", "fine"]).to_pylist() == fields
+
+
 def test_very_long_cells_and_unquoted_tsv():
     Path("a.tsv").write_text(f'text\tn\n"No," he said\t1\n"Never closed\t2\n{"x" * 300_000}\t3\n')
     assert [document.text[:13] for document in read("a.tsv")] == ['"No," he said', '"Never closed', "x" * 13]

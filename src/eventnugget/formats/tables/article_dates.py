@@ -12,11 +12,6 @@ _PATIENCE = 1000
 """How many documents may lack the date field before it is taken to be misspelt."""
 
 
-def article_date(document: Document, field: str | None = None) -> date | None:
-    """Give a document's date, if it has one that can be read without the rest of its column."""
-    return spelling_of(_date_value(document, field)).certain
-
-
 def _date_value(document: Document, field: str | None) -> object:
     extra = document.extra
     if field and (name := find_field(extra, field)):
@@ -33,9 +28,12 @@ class DateColumn:
         self._documents = self._dates = self._not_dates = 0
         self._has_field = False
         self._other_fields: dict[str, None] = {}
+        self._first_place = ""
         self._examples: dict[str, tuple[str, str]] = {}
+        """The place and value of the first date with the "day" first, the "month" first, "either" or "no date"."""
 
     def add(self, document: Document) -> Spelling:
+        """Note a document's date, and give it in a form that `settled` can turn into a day later."""
         value = _date_value(document, self._field)
         spelling = spelling_of(value)
         if self._field is None:
@@ -44,7 +42,7 @@ class DateColumn:
         if not self._has_field:
             self._has_field = find_field(document.extra, self._field) is not None
             self._other_fields.update(dict.fromkeys(document.extra))
-            self._examples.setdefault("first", (document.where, ""))
+            self._first_place = self._first_place or document.where
         if any(spelling):
             self._dates += 1
             order = "month" if not spelling.day_first else "day" if not spelling.month_first else "either"
@@ -81,7 +79,7 @@ class DateColumn:
 
     def _check_field(self) -> None:
         if self._field and self._documents and not self._has_field:
-            raise missing_field(self._field, self._other_fields, "--date-field", self._examples["first"][0])
+            raise missing_field(self._field, self._other_fields, "--date-field", self._first_place)
         if self._not_dates and not self._dates:
             where, value = self._examples["no date"]
             raise InputError(

@@ -163,7 +163,9 @@ def _links(nuggets: Sequence[Nugget]) -> dict[str | int, tuple[str, ...]]:
     at: dict[Span, dict[str | int, None]] = defaultdict(dict)
     for nugget in nuggets:
         at[nugget.start, nugget.end][_key(nugget)] = None
-    pairs = [(one, other) for keys in at.values() for other in keys if isinstance(other, str) for one in keys]
+    pairs: list[tuple[str | int, str | int]] = [
+        (one, other) for keys in at.values() for other in keys if isinstance(other, str) for one in keys
+    ]
     triggers = sorted(at)
     for nugget in nuggets:
         for cause in (argument for argument in nugget.arguments or () if argument.role.lower() == "cause"):

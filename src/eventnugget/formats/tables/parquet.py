@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
+from eventnugget.formats.codec import ExactNumber
 from eventnugget.formats.input_file import InputFile
 from eventnugget.formats.reading import Reading
 from eventnugget.formats.report import Report
@@ -21,6 +23,9 @@ _ROWS_READ_AT_ONCE = 256
 _ROWS_IN_A_GROUP = 16_384
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,10}")
+
+_Kinds = defaultdict[tuple[object, ...], set[object]]
+"""For each place inside a column's values, as a path of keys, the kinds of value that were seen there."""
 
 
 def read(file: InputFile, reading: Reading) -> Iterator[Document]:
@@ -126,18 +131,32 @@ def _in_microseconds(kind: Any) -> Any:
 def _column_types(table: Table) -> list[Any]:
     """Give the id, and each of the user's columns, the one type that holds all its values, or else text."""
     arrow = _arrow()
-    ours = {int: arrow.int64(), float: arrow.float64(), str: arrow.string(), None: arrow.null()}
+    ours: dict[type | None, Any] = {int: arrow.int64(), float: arrow.float64(), str: arrow.string(), None: arrow.null()}
     types = [ours[table.types.get(name)] for name in table.columns]
-    kinds: dict[int, set[object]] = {n: set() for n, kind in enumerate(types) if kind == arrow.null()}
+    kinds: dict[int, _Kinds] = {n: defaultdict(set) for n, kind in enumerate(types) if kind == arrow.null()}
     for columns in _column_batches(table):
         for number, seen in kinds.items():
             values = [value for value in columns[number] if value is not None]
-            seen.update("long" if type(v) is int and abs(v) > 2**53 else type(v) for v in values)
-            # Arrow would coerce other mixtures: round a long id to a float, or cut a time down to its date.
-            is_exact = len(seen) < 2 or seen in ({int, float}, {int, "long"})
-            types[number] = _widened(types[number], values) if is_exact else arrow.string()
+            _note_kinds(values, seen)
+            types[number] = _widened(types[number], values) if all(map(_is_exact, seen.values())) else arrow.string()
     # Parquet has no empty struct, and a column with nothing in it is most often text.
     return [arrow.string() if kind == arrow.null() or "struct<>" in str(kind) else kind for kind in types]
+
+
+def _note_kinds(values: Iterable[object], seen: _Kinds, path: tuple[object, ...] = ()) -> None:
+    for value in values:
+        if value is not None:
+            seen[path].add("long" if type(value) is int and abs(value) > 2**53 else type(value))
+        if isinstance(value, dict):
+            for key, item in value.items():
+                _note_kinds([item], seen, (*path, key))
+        elif isinstance(value, list):
+            _note_kinds(value, seen, (*path, None))
+
+
+def _is_exact(kinds: set[object]) -> bool:
+    """Arrow would coerce other mixtures: round a long id to a float, or cut a time down to its date."""
+    return ExactNumber not in kinds and (len(kinds) < 2 or kinds in ({int, float}, {int, "long"}))
 
 
 def _widened(kind: Any, values: list[Any]) -> Any:

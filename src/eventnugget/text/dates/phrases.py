@@ -17,6 +17,8 @@ PAST, UNKNOWN, FUTURE = -1, 0, 1
 
 _LONGEST_PHRASE = 100
 _SURROUNDINGS = 30
+_CLAUSE_REACH = 250
+"""A sign of tense that is more characters than this from the trigger is about something else."""
 _SUNDAY = 6
 _YEAR = re.compile(r"(?<![\d.,$£€])(?:1\d|20)\d\d(?![\d%]|[.,]\d)")
 
@@ -88,6 +90,7 @@ class TimeReader:
         if realis is Realis.ACTUAL:  # only a sign on the trigger itself, as in "will meet", overrules it
             signs = _compiled(language.future).finditer(text, max(first - _SURROUNDINGS, sentence[0]), last)
             return FUTURE if any(sign.end() >= first - 1 for sign in signs) else PAST
+        sentence = max(sentence[0], first - _CLAUSE_REACH), min(sentence[1], last + _CLAUSE_REACH)
         tenses = {"undecided": UNKNOWN, "past": PAST, "future": FUTURE}
         pattern = _compiled("|".join(f"(?P<{name}>{getattr(language, name)})" for name in tenses))
         found = [(sign.start(), tenses[str(sign.lastgroup)]) for sign in pattern.finditer(text, *sentence)]
@@ -215,7 +218,7 @@ def _relative(time: Time, article: date) -> Period | None:
 
 def _nearest(period_at: Callable[[int], Period | None], time: Time, article: date) -> Period | None:
     """Choose among the periods of that name before, around and after the article, such as three Mondays."""
-    periods = []
+    periods: list[Period] = []
     for steps in (-1, 0, 1):
         with suppress(ValueError):
             periods += filter(None, [period_at(steps)])
