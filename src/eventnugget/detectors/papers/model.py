@@ -1,7 +1,7 @@
 """What the published systems do alike at detection time."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ class ParsingModel(Model):
                 )
         return nuggets
 
-    def scored(self, job: TrainingJob, types: Iterable[str] | None = None, **training: Any) -> Manifest:
+    def scored(self, job: TrainingJob, types: Collection[str] | None = None, **training: Any) -> Manifest:
         """The manifest, with this model's scores on the job's dev set and a record of its training."""
         return replace(
             self.manifest,
