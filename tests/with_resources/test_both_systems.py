@@ -15,6 +15,7 @@ from toy import labels, toy_corpus
 
 import eventnugget
 from eventnugget import BilstmSettings, Document, InputError, Markup, MaxentSettings, ModelError, Nugget
+from eventnugget.detectors.manifest import Manifest
 from eventnugget.detectors.papers.parsing import Pipeline
 
 MARRIED = "The mayor married in the spring. "
@@ -115,6 +116,19 @@ def test_a_corpus_is_parsed_once(train, settings, tmp_path, monkeypatch):
     (tmp_path / "cache" / "parses.sqlite").write_text("damaged" * 100)
     with pytest.raises(InputError, match="delete it"):
         train(cached)
+
+
+def test_an_interrupted_run_goes_on_with_its_parses(train, settings, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Manifest, "write", interrupt)
+        train(replace(settings, parse_cache=None))
+    assert (tmp_path / "model.unfinished" / "parses.sqlite").exists()
+    monkeypatch.delattr(Pipeline, "__call__")
+    train(replace(settings, parse_cache=None))
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_training_reads_the_cleaned_text(train, settings):

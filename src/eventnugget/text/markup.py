@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import regex
 
-from eventnugget.document import Document, Markup
+from eventnugget.document import Markup
 from eventnugget.text.edits import Edit
 
 PLACEHOLDERS = {"img": "IMG", "a": "HYPERLINK"}
@@ -87,13 +87,3 @@ def _tags(text: str) -> Iterator[tuple[int, int, str, bool]]:
             else:
                 del hidden_until[name]  # it hides nothing, and no later one will be closed either
         yield match.start(), end, name, opens
-
-
-def readable_text(document: Document, *, placeholders: bool = False) -> str:
-    """The document's text at its own length, with any markup blanked."""
-    parts, position = [], 0
-    edits = hidden_markup(document.text, document.markup, placeholders=placeholders) if document.markup else ()
-    for start, end, gap in edits:
-        parts += [document.text[position:start], (gap if len(gap) <= end - start else "").ljust(end - start)]
-        position = end
-    return "".join([*parts, document.text[position:]])
