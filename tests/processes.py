@@ -32,3 +32,4 @@ def empty_home(parent):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(quieting)}
     folders = {f"XDG_{kind}_HOME": str(home / kind) for kind in ("CACHE", "CONFIG", "DATA", "STATE")}
     yield inherited | folders | {"HOME": str(home), "USERPROFILE": str(home)}
+    assert list(home.rglob("*")) == []

@@ -20,8 +20,9 @@ DETECT = f"detect gold.jsonl -m {shlex.quote(str(SMALL_MODEL))}"
 
 
 @pytest.fixture
-def shell(run):
+def shell(run, monkeypatch):
     """Runs the command line in a process of its own, with a shell's redirections."""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)  # a buffered stream fails later, on exit
     nugget = {"start": 0, "end": 2, "type": "婚礼"}
     Path("gold.jsonl").write_text(json.dumps({"id": "a", "text": "结婚 in the spring.", "nuggets": [nugget]}))
     Path("none.jsonl").write_text(json.dumps({"id": "a", "text": "结婚 in the spring.", "nuggets": []}))
@@ -33,7 +34,7 @@ def shell(run):
     return shell
 
 
-@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"train"}))
+@pytest.mark.parametrize("name", COMMANDS)
 def test_help_opens_with_an_example_whose_options_exist(run, name):
     opening = run(name, "--help").out.partition("Options:")[0]
     example = re.search(rf"^ +eventnugget {name}\b.*", opening, re.MULTILINE)[0]
@@ -55,7 +56,7 @@ def test_a_narrow_encoding_gets_escapes(shell, arguments):
 def test_a_closed_stream_that_is_needed_gives_one_line(shell, arguments):
     result = shell(arguments)
     (line,) = result.stderr.splitlines()
-    assert result.returncode == 1 and line.startswith("error: ") and "standard input" in line
+    assert result.returncode == 1 and line.startswith("error: ") and "is closed" in line
 
 
 def test_a_job_with_an_output_needs_no_standard_stream(shell):

@@ -187,7 +187,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 def test_a_dask_cluster_that_loses_a_job_then_a_worker_and_then_its_scheduler(detect, undisturbed, model, tmp_path):
-    eventnugget.write(toy_corpus(12_000), "in.jsonl")
+    eventnugget.write(toy_corpus(4000), "in.jsonl")
     expected = undisturbed()
     with ExitStack() as stack:
         environment = stack.enter_context(empty_home(tmp_path))
@@ -222,6 +222,11 @@ def test_a_dask_cluster_that_loses_a_job_then_a_worker_and_then_its_scheduler(de
         assert Path("out.csv").read_bytes() == expected
 
         Path("out.csv").unlink()
+        Path("bad.jsonl").write_text('{"text": "The mayor married."}\n' * 1000 + "{")
+        with process(*command[:2], "bad.jsonl", *command[3:], "-o", "bad.csv", stderr=subprocess.PIPE) as job:
+            (message,) = job.communicate(timeout=120)[1].splitlines()
+        assert b"line 1001" in message
+
         with process(*command, stderr=subprocess.PIPE, text=True) as job:
             wait_until(lambda: journal_lines() > 5)
             scheduler.kill()

@@ -95,6 +95,7 @@ def test_too_large_a_body_gives_413(client, path, chunked):
     body = b" " * (BODY_LIMIT + 1)
     answer = client.post(path, content=iter([body]) if chunked else body)
     assert answer.status_code == 413
+    assert 0 < answer.text.index("over 5 MB") < answer.text.index("<form") if path == "/" else answer.json()["detail"]
 
 
 @pytest.mark.parametrize(

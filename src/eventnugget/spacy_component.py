@@ -1,7 +1,7 @@
 """The spaCy component. After `nlp.add_pipe("eventnugget")`, a Doc has its events in `doc.spans["events"]`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import tee
 from pathlib import Path
@@ -99,8 +99,8 @@ class EventComponent:
         return doc
 
 
-def _key(span: Span) -> tuple[str, str, int, int]:
-    """Where a span's nugget is kept.
+def _key(span: Span) -> Any:
+    """Say where in `Doc.user_data` a span's nugget is kept.
 
     The key has the shape of spaCy's own, so `Doc.from_docs` and `Span.as_doc` move it with the text. It also holds
     the label, because the two tags of one trigger have different scores.
@@ -109,7 +109,7 @@ def _key(span: Span) -> tuple[str, str, int, int]:
 
 
 def _stored(span: Span) -> tuple[dict[str, Any], int]:
-    """The record of a span's nugget, and how far the span has moved since that was made."""
+    """Return the record of a span's nugget, and how far the span has moved since that was made."""
     start, record = json.loads(span.doc.user_data.get(_key(span), "[0, {}]"))
     return record, span.start_char - start
 
@@ -137,8 +137,9 @@ def _arguments(span: Span) -> tuple[Argument, ...] | None:
 
 def _register_extensions() -> None:
     """Add our attributes. This waits for a component, because spaCy imports this module into every program."""
-    plain = {name: partial(_field, name) for name in ("realis", "score", "realis_score")}
-    for name, getter in {**plain, "event": _event, "arguments": _arguments}.items():
+    getters: dict[str, Callable[[Span], Any]] = {"event": _event, "arguments": _arguments}
+    getters |= {name: partial(_field, name) for name in ("realis", "score", "realis_score")}
+    for name, getter in getters.items():
         if not Span.has_extension(name):
             Span.set_extension(name, getter=getter)
     for name in _LANGUAGE_FIELDS:

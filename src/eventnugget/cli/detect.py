@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from rich.console import Console
 from typer import Option
 
 from eventnugget.cli.options import (
@@ -79,6 +78,8 @@ def detect(
     job = Job(inputs, opened, options, pool, skip_bad=skip_bad, any_language=any_language)
     on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
     if on_screen and output is None and to is None and per == "mention":
+        from rich.console import Console  # slow to import, and only a terminal needs it
+
         show(job.results(), Console())
         job.log_types()
     else:
