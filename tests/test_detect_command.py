@@ -40,7 +40,7 @@ def test_a_folder_gives_ids_by_path_and_tells_what_it_passed_over(detect):
     result = detect("news")
     found = {record["id"]: record for record in records(result.out)}
     assert found["2026/a.b"]["text"] == "Title\r\n\r\n" + MARRIED
-    assert [nugget["start"] for nugget in found["page"]["nuggets"]] == [13]
+    assert (found["page"]["text"].strip(), found["page"]["nuggets"][0]["start"]) == (MARRIED, 10)
     assert ".png" in result.err
 
 

@@ -16,7 +16,6 @@ from eventnugget.display.terminal import one_line
 from eventnugget.errors import EventNuggetError
 from eventnugget.version import __version__
 
-
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,

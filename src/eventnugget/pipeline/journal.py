@@ -75,8 +75,9 @@ class _File:
 
     @staticmethod
     def name(manifest: Manifest, options: Options) -> str:
-        model = [manifest.architecture, manifest.files, manifest.settings, manifest.types, manifest.realis]
-        return _JOURNALS.replace("*", _hash([_FORMAT_VERSION, model, asdict(options.search)]))
+        model = [manifest.architecture, manifest.files, manifest.settings]
+        labels = [manifest.types, manifest.realis, manifest.roles]
+        return _JOURNALS.replace("*", _hash([_FORMAT_VERSION, model, labels, asdict(options.search)]))
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
