@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--data", type=lambda text: Path(text).resolve(), help="a folder with scoring/ and corpora/")
     parser.addoption("--resources", action="store_true", help="en_core_web_md and WordNet are installed")
+    parser.addoption("--stored-model", action="store_true", help="train no model, for an install without PyTorch")
     parser.addoption("--browser", help="the Chromium program to test the pages in")
 
 
@@ -64,8 +65,11 @@ def encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def model(tmp_path_factory, encoder):
+def model(tmp_path_factory, request):
     """The folder of a tiny model that has learnt the toy corpus."""
+    if request.config.getoption("stored_model"):
+        return Path(__file__).parent / "stored" / "2" / "triggers-model"
+    encoder = request.getfixturevalue("encoder")
     folder = tmp_path_factory.mktemp("trained") / "model"
     options = eventnugget.TransformerSettings(base=encoder, **TOY_SETTINGS)
     eventnugget.train(toy_corpus(200), folder, dev=toy_corpus(30, seed=1), settings=options)

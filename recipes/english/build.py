@@ -27,6 +27,7 @@ STUDENT = TransformerSettings(
 DRILL = TransformerSettings(epochs=1, learning_rate=1e-4, batch_pieces=2048)
 INCIDENTS = TransformerSettings(epochs=7, learning_rate=2e-4, batch_pieces=2048, argument_layers=3, type_encoder=MINILM)
 REALIS_REPEATS = 3
+TRIAL = {"epochs": 3, "learning_rate": 4e-3, "batch_pieces": 256, "full_layers": 1, "argument_layers": 1}
 
 
 def triggers_alone(documents: Iterable[Document]) -> list[Document]:
@@ -43,7 +44,7 @@ def build(corpora: Path, work: Path, output: Path, written: Path, encoder: str |
     def stage(folder: Path, documents: list[Document], settings: TransformerSettings, **options: object) -> str:
         if encoder:
             base = settings.base if Path(settings.base).exists() else encoder
-            settings = replace(settings, base=base, type_encoder=settings.type_encoder and encoder, full_layers=1)
+            settings = replace(settings, base=base, type_encoder=settings.type_encoder and encoder, **TRIAL)
         if folder == output or not folder.exists():
             eventnugget.train(documents, folder, dev=dev, settings=settings, progress=True, **options)
         return str(folder)
@@ -64,6 +65,7 @@ def build(corpora: Path, work: Path, output: Path, written: Path, encoder: str |
     corpus = {document.id: document for document in (*tac, *open_events)}.values()
     everything = [*corpus, *names_as_triggers(open_events), *examples, *drills]
     stage(output, everything, replace(INCIDENTS, base=str(work / "triggers")))
+    print(f"Wrote {output}")
 
 
 if __name__ == "__main__":
