@@ -68,7 +68,7 @@ def encoder(tmp_path_factory):
 def model(tmp_path_factory, request):
     """The folder of a tiny model that has learnt the toy corpus."""
     if request.config.getoption("stored_model"):
-        return Path(__file__).parent / "stored" / "2" / "triggers-model"
+        return Path(__file__).parent / "stored" / "1" / "model-with-ends"
     encoder = request.getfixturevalue("encoder")
     folder = tmp_path_factory.mktemp("trained") / "model"
     options = eventnugget.TransformerSettings(base=encoder, **TOY_SETTINGS)

@@ -11,7 +11,7 @@ from saving import save
 from strategies import linked_corpora
 from toy import labels
 
-from eventnugget import Document, InputError, Nugget, read, write
+from eventnugget import Document, InputError, Nugget, read, score, write
 from eventnugget.document import Argument, Markup
 
 
@@ -67,6 +67,8 @@ def test_awkward_ids_come_back_from_brat_and_suit_any_disk():
     paths = list(Path("brat").rglob("*"))
     assert len({str(path).casefold() for path in paths}) == len(paths)
     assert not {path.name.split(".")[0].lower() for path in paths} & {"nul", "com1", "aux"}
+    write([Document(name, "Calm.") for name in ids], "unlabelled")
+    assert sorted(document.id for document in read("unlabelled")) == sorted(ids)
     write(corpus[:11], "a.tbf")
     assert list(read("a.tbf", sources="brat")) == corpus[:11]
 
@@ -264,6 +266,7 @@ def test_a_part_of_speech_is_not_taken_for_a_conll_tag(rows):
 def test_conll_files_with_different_names_are_scored_against_each_other(run):
     save(truth_conll="He O\nleft B-Go\n-DOCSTART-\nGo B-Go", mine_conll="He O\nleft B-Go\n-DOCSTART-\nGo B-Go")
     assert json.loads(run("score", "truth.conll", "mine.conll", "--json").out)["micro"]["mention_type"]["f1"] == 100
+    assert score(read("truth.conll"), read("mine.conll")).micro["mention_type"].f1 == 100
     assert len({document.id for document in read(".")}) == 4
 
 

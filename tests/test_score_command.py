@@ -129,9 +129,10 @@ def test_input_options_apply_only_to_files_in_the_users_layout(score, run, syste
     records("plain.jsonl", {"id": "é1", "text": ACCENTED, "nuggets": BOMBED})
     assert system == "theirs.jsonl" or run("convert", "plain.jsonl", "-o", system).code == 0
     Path("types.txt").write_text("Conflict.Attack\n", "utf-8")
+    Path("ids.txt").write_text("é1\n", "utf-8")
     options = ["--text-field", "story", "--id-field", "key", "--encoding", encoding, "--types", "types.txt"]
     for sides in (["theirs.jsonl", system], [system, "theirs.jsonl"]):
-        assert score(*sides, *options)["micro"]["mention_type"]["f1"] == 100
+        assert score(*sides, *options, "--ids", "ids.txt")["micro"]["mention_type"]["f1"] == 100
 
 
 def test_files_without_ids_are_paired_in_order(score, run):

@@ -11,9 +11,6 @@ from playwright.sync_api import expect, sync_playwright
 from toy import toy_corpus
 
 from eventnugget import Argument, Document, Nugget, Realis, Referent, write
-from eventnugget.display import html
-from eventnugget.formats.report import Report
-from eventnugget.formats.writing import Writing
 
 HOSTILE = '</script></style></textarea>"\'><img src=x onerror="document.title=1">&amp;'
 TEXT = "😀😀 killed,\r\n will resign"
@@ -40,9 +37,8 @@ def page(browser, run):
     assert errors == []
 
 
-def show(page, documents, date_field=None, filtered=None):
-    parts = html.report(documents, Writing(Report(), date_field=date_field), filtered=filtered)
-    Path("report.html").write_text("".join(parts), "utf-8")
+def show(page, documents, **options):
+    write(documents, "report.html", **options)
     page.goto(Path("report.html").resolve().as_uri())
 
 
@@ -206,9 +202,11 @@ def test_search_and_the_browsers_find(page):
         assert set(page.locator("#incidents td:last-child").all_inner_texts()) == set(ids)
 
 
-def test_a_filtered_report_says_so_and_can_hide_articles_with_no_event(page):
-    show(page, [Document("a", TEXT, FOUND[1:2]), Document("calm", "Calm.", ())], filtered="--types Life.Die")
-    assert "filtered (--types Life.Die)" in page.locator(".notice").inner_text()
+def test_a_filtered_report_says_so_and_can_hide_articles_with_no_event(page, run):
+    write([Document("a", TEXT, FOUND), Document("calm", "Calm.", ())], "found.jsonl")
+    assert run("convert", "found.jsonl", "-o", "report.html", "--types", "Life.Die").code == 0
+    page.goto(Path("report.html").resolve().as_uri())
+    assert "filtered (types Life.Die)" in page.locator(".notice").inner_text()
     assert page.locator("article:visible").count() == 2
     page.get_by_label("Hide articles with no event").check()
     assert page.locator("article:visible h2").all_inner_texts() == ["a"]

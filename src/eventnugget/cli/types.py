@@ -16,7 +16,6 @@ def types(model: Model = None, as_json: AsJson = False) -> None:
     Example:
       eventnugget types -m my-model
     """
-
     manifest = Manifest.read(locate(model))
-    described = describe_types(manifest.types, getattr(manifest, "roles", {}))
+    described = describe_types(manifest.types, manifest.roles)
     print(json.dumps(described, indent=1) if as_json else type_list(described))

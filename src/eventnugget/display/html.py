@@ -87,9 +87,9 @@ class _Totals:
         return describe_types(self.types, {name: tac_roles(name) or sorted(self._roles[name]) for name in self.types})
 
 
-def report(documents: Iterable[Document], writing: Writing, *, filtered: str | None = None) -> Iterator[str]:
-    """Write the report in parts. `filtered` names the filters that the results went through."""
-    return page(_dated_panels(documents, writing), title="Events", scratch=writing.scratch, filtered=filtered)
+def report(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
+    """Write the report in parts."""
+    return page(_dated_panels(documents, writing), title="Events", scratch=writing.scratch, filtered=writing.filtered)
 
 
 def _dated_panels(documents: Iterable[Document], writing: Writing) -> Iterator[Panel]:

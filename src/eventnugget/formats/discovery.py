@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from eventnugget.errors import InputError
+from eventnugget.formats.corpora import brat_spelling
 from eventnugget.formats.documents.text import MARKUP_EXTENSIONS, TEXT_EXTENSIONS
 from eventnugget.formats.earlier_outputs import BRAT_SETTINGS, earlier_outputs
 from eventnugget.formats.format import Format
@@ -84,7 +85,11 @@ def _in_folder(folder: Path, named: Format | None, options: ReadOptions, report:
     for path, format in formats.items():
         if format is None and path not in companions and path.name != BRAT_SETTINGS:
             report.count(f"Files in {folder} of another kind ({path.suffix or 'no extension'}), which are not read")
-    return [file for file in files if file.path not in companions and file.path not in sources]
+    files = [file for file in files if file.path not in companions and file.path not in sources]
+    if (folder / BRAT_SETTINGS).is_file():  # a text with no annotations is named as those with them are
+        for file in files:
+            file.id = brat_spelling.document_id(file.id) if file.format == "text" else file.id
+    return files
 
 
 def _walk(folder: Path, report: Report) -> Iterator[Path]:

@@ -6,8 +6,8 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
@@ -41,6 +41,12 @@ class InputFile:
     @cached_property
     def size(self) -> int:
         return self.path.stat().st_size if self.content is None else len(self.content)
+
+    def is_utf8(self) -> bool:
+        """Tell whether the file is valid UTF-8, whatever encoding was named for the inputs as a whole."""
+        with suppress(InputError):
+            return not any("\0" in line for _, line in replace(self, encoding="utf-8").lines())  # UTF-16 has NULs
+        return False
 
     def at(self, line: int) -> str:
         return f"{self}, line {line}"
@@ -119,3 +125,9 @@ def held_content(path: Path) -> bytes | None:
         except (AttributeError, OSError, ValueError) as error:  # Python sets a closed stream to None
             raise InputError("standard input is closed; pipe a text in, or name a file") from error
     return None if path.is_file() else path.read_bytes()
+
+
+def list_file(path: Path, encoding: str) -> InputFile:
+    """Open a list of ids or types. It is seldom saved as the documents were, so their encoding is a last resort."""
+    file = InputFile(path, content=held_content(path))
+    return file if encoding == "utf-8" or file.is_utf8() else replace(file, encoding=encoding)

@@ -10,7 +10,7 @@ import regex
 
 from eventnugget.document import Markup
 from eventnugget.errors import InputError
-from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.input_file import InputFile, list_file
 from eventnugget.formats.report import Report
 
 Value = TypeVar("Value")
@@ -104,7 +104,7 @@ class Reading:
 def _read_split(path: Path, encoding: str) -> dict[str, list[str]]:
     """Map each id to the lines of the list that name it. Published splits often list file names."""
     split: dict[str, list[str]] = {}
-    for line in filter(None, (line.strip() for _, line in InputFile(path, encoding=encoding).lines())):
+    for line in filter(None, (line.strip() for _, line in list_file(path, encoding).lines())):
         for name in {line, _FILE_EXTENSION.sub("", line)}:
             split.setdefault(name, []).append(line)
     if not split:

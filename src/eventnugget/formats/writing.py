@@ -19,3 +19,5 @@ class Writing:
     """What a row of a table stands for."""
     date_field: str | None = None
     """The field with a document's own date, against which a table resolves phrases such as "Monday"."""
+    filtered: str | None = None
+    """The filters that the results went through, in words, for the report to name."""

@@ -51,6 +51,13 @@ class Filter:
     def keeps_all(self) -> bool:
         return self.types is None and self.realis is None and self.threshold is None
 
+    @property
+    def in_words(self) -> str | None:
+        """Name the conditions, or return None if there are none."""
+        parts = [f"{name} {', '.join(kept)}" for name, kept in (("types", self.types), ("realis", self.realis)) if kept]
+        parts += [f"scores of {self.threshold:g} or more"] if self.threshold else []
+        return "; ".join(parts) or None
+
     def __call__(self, nuggets: Sequence[Nugget]) -> Sequence[Nugget]:
         """The nuggets of one document that pass, in their order."""
         if self.keeps_all:

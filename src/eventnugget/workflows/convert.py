@@ -15,7 +15,7 @@ from eventnugget.formats.writing import Per
 from eventnugget.ontology import TAC_TYPES
 from eventnugget.pipeline.options import Filter, Names
 from eventnugget.workflows.read import Inputs, documents_of
-from eventnugget.workflows.write import output_format, write, write_text
+from eventnugget.workflows.write import output_format, write_as, write_text
 
 
 def convert(
@@ -32,7 +32,8 @@ def convert(
 ) -> None:
     """Write the inputs in another format, with the nuggets that pass the same filters as in `detect`."""
     report, tokens = Report(skip_bad), inputs.options.tokens
-    formats = {output_format(output, format, per=per).name, *(file.format for file in inputs.files)}
+    chosen = output_format(output, format, per=per)
+    formats = {chosen.name, *(file.format for file in inputs.files)}
     known_types = () if types is None else _known_types(inputs)
     wanted = Filter.parse(known_types, list(Realis), types=types, realis=realis, threshold=threshold, per=per)
     if formats == {"tbf"} and tokens and wanted.keeps_all:
@@ -43,7 +44,7 @@ def convert(
             replace(document, nuggets=tuple(wanted(document.nuggets))) if document.nuggets else document
             for document in inputs.documents(report)
         )
-        write(documents, output, format=format, tokens=tokens, per=per, date_field=date_field)
+        write_as(chosen, documents, output, tokens=tokens, per=per, date_field=date_field, filtered=wanted.in_words)
     report.log()
 
 

@@ -61,7 +61,10 @@ class Job:
         chosen = output_format(output, format, per=per)
         if per == "event" and self._options.search.triggers_only:
             log.warning("With --triggers-only no mentions are linked, so each has a row of its own")
-        write = partial(write_as, chosen, target=output, tokens=tokens, per=per, date_field=date_field)
+        filtered = self._options.filter.in_words
+        write = partial(
+            write_as, chosen, target=output, tokens=tokens, per=per, date_field=date_field, filtered=filtered
+        )
         if is_stream(output):
             write(self.results(show_progress=show_progress))
             return

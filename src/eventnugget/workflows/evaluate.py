@@ -9,8 +9,6 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-import regex
-
 from eventnugget import scoring
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
@@ -20,7 +18,7 @@ from eventnugget.formats.corpora.sources import source_of
 from eventnugget.formats.corpora.tbf_file import MENTION_ID, REALIS, SPAN, TEXT, TYPE, Block, Line, TbfFile
 from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.discovery import format_for_another
-from eventnugget.formats.input_file import InputFile
+from eventnugget.formats.input_file import InputFile, list_file
 from eventnugget.formats.reading import Reading, ReadOptions
 from eventnugget.formats.records import find_field
 from eventnugget.formats.report import Report
@@ -48,7 +46,8 @@ def score(
     With `exact`, only identical spans earn credit, and `official` counts exactly as the TAC scorer does. `types` holds
     types, families such as "Conflict", a named set such as "tac2016", or a file of these.
     """
-    sides = Side.from_documents(gold), Side.from_documents(system)
+    gold_side, system_side = Side.from_documents(gold), Side.from_documents(system)
+    sides = gold_side, _paired_in_order(gold_side, system_side)
     return scoring.score(*sides, exact=exact, official=official, types=_scored_types(types, sides, official))
 
 
@@ -71,8 +70,7 @@ def score_files(
         texts, sides = dict(gold_side.texts), []
         for path in systems:
             side = reader.read(path, format=system_format or format_for_another(path, shared_format), gold=gold_side)
-            is_unnamed = _has_no_ids(gold_side, gold) or _has_no_ids(side, path)
-            sides.append(_paired_in_order(gold_side, side) if is_unnamed else side)
+            sides.append(_paired_in_order(gold_side, side))
             texts |= sides[-1].texts
         listed = _scored_types(types, [gold_side, *sides], official, options.encoding)
         results = [scoring.score(gold_side, side, exact=exact, official=official, types=listed) for side in sides]
@@ -89,7 +87,7 @@ def inputs_as_written(path: Path, options: ReadOptions) -> Inputs:
     """
     inputs = Inputs([path], options)
     texts = [InputFile(file.path.with_suffix(".txt")) for file in inputs.files if file.format == "brat"]
-    if options.encoding != "utf-8" and all(map(_is_utf8, [*inputs.files, *texts])):
+    if options.encoding != "utf-8" and all(map(InputFile.is_utf8, [*inputs.files, *texts])):
         inputs.files = [replace(file, encoding="utf-8") for file in inputs.files]
     if (options.text_fields or options.id_field) and {"id", "text"} <= (fields := _first_fields(inputs.files)):
         if not all(find_field(fields, name) for name in options.text_fields):
@@ -97,12 +95,6 @@ def inputs_as_written(path: Path, options: ReadOptions) -> Inputs:
         if options.id_field and not find_field(fields, options.id_field):
             inputs.options = replace(inputs.options, id_field=None)
     return inputs
-
-
-def _is_utf8(file: InputFile) -> bool:
-    with suppress(InputError):
-        return not any("\0" in line for _, line in replace(file, encoding="utf-8").lines())  # UTF-16 is full of NULs
-    return False
 
 
 def _first_fields(files: Sequence[InputFile]) -> set[str]:
@@ -113,15 +105,15 @@ def _first_fields(files: Sequence[InputFile]) -> set[str]:
     return set()
 
 
-def _has_no_ids(side: Side, path: Path) -> bool:
-    """Tell whether the reader had to name the documents after their file, as in gold-1, gold-2 and so on."""
-    numbered = (regex.fullmatch(r"(.+)-\d+", document_id) for document_id in side.mentions)
-    return all(match and path.name.startswith(match[1]) for match in numbered)
+def _has_no_ids(side: Side) -> bool:
+    """Tell whether the documents were only numbered, as a reader does with gold-1, gold-2 and so on."""
+    return all(name.rpartition("-")[2] == str(number) for number, name in enumerate(side.mentions, 1))
 
 
 def _paired_in_order(gold: Side, system: Side) -> Side:
-    """Give the system's documents the ids of gold's if they share none. Scoring then checks that the texts agree."""
-    if not (gold.texts and system.texts and gold.mentions.keys().isdisjoint(system.mentions)):
+    """Give the system's documents gold's ids, if a side has none of its own. Scoring checks that the texts agree."""
+    is_unnamed = _has_no_ids(gold) or _has_no_ids(system)
+    if not (is_unnamed and gold.texts and system.texts and gold.mentions.keys().isdisjoint(system.mentions)):
         return system
     ids = {name: name for name in system.mentions} | dict(zip(system.mentions, gold.mentions, strict=False))
     return Side(
@@ -144,8 +136,7 @@ def _scored_types(
     for term in terms:
         if not types_named(term, known) and (nearest := nearest_term(term, known, _SURELY_MISSPELT)):
             raise InputError(f"unknown type {term!r}; did you mean {nearest}? If you mean it, list it in a file")
-    for file in map(InputFile, paths):
-        file.encoding = "utf-8" if encoding == "utf-8" or _is_utf8(file) else encoding
+    for file in (list_file(path, encoding) for path in paths):
         if official and (lines := [line.strip() for _, line in file.lines()]):
             literal += lines  # the TAC scorer takes each line, even a blank one, for one type
         else:

@@ -22,7 +22,7 @@ from eventnugget.system.streams import STANDARD_OUTPUT, check_is_open, is_stream
 def _html_report(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
     from eventnugget.display import html  # Jinja is slow to import, and no other output needs it
 
-    return html.page(map(html.Panel.of, documents), scratch=writing.scratch, title="Events")
+    return html.report(documents, writing)
 
 
 WRITABLE = registry.WRITABLE | {"html": Format("html", registry.READABLE["html"].extensions, lines=_html_report)}
@@ -55,10 +55,11 @@ def write_as(
     tokens: Path | None = None,
     per: Literal["mention", "event"] = "mention",
     date_field: str | None = None,
+    filtered: str | None = None,
     scratch: Path | None = None,
 ) -> None:
     """Write in a format that `output_format` has chosen. `scratch` is a folder on the output's disk for drafts."""
-    writing = Writing(Report(), tokens, scratch, per, date_field)
+    writing = Writing(Report(), tokens, scratch, per, date_field, filtered)
     if format.lines and is_stream(target):
         write_text(format.lines(documents, writing), target)
     else:
