@@ -15,11 +15,11 @@ from eventnugget.detectors.transformer.linking.words import Floats
 Inputs = TypeVar("Inputs", bound=tuple[Tensor, ...])
 
 _MEMBERS = 4
-_EPOCHS = 7
+_EPOCHS = 12
 _LEAST_STEPS = 80
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE = 0.01
 _WARM_UP = 0.05
-_WEIGHT_DECAY = 0.1
+_WEIGHT_DECAY = 0.2
 _CASES_TO_STANDARDISE = 300
 
 

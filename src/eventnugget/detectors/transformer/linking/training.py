@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from eventnugget.detectors.transformer.linking.fitting import fit
 from eventnugget.detectors.transformer.linking.layers import Layers, Tensor
 from eventnugget.detectors.transformer.linking.linker import WEIGHTS_FILE, Linker
 from eventnugget.detectors.transformer.linking.pronouns import Candidates, Pronouns, Search
-from eventnugget.detectors.transformer.linking.words import Floats, Integers, Lexicon, numbering
+from eventnugget.detectors.transformer.linking.retelling import Story, retold
+from eventnugget.detectors.transformer.linking.words import Floats, Lexicon, numbering
 from eventnugget.document import Argument, Document, Nugget, Referent
 from eventnugget.text import segmentation
 
@@ -25,13 +27,13 @@ Weights = dict[str, Floats]
 
 # Pairs grow with the square of a document's mentions. Past this many, each counts for less.
 _ORDINARY_PAIRS = 30
-_THRESHOLDS = [number / 40 for number in range(14, 31)]
+_THRESHOLDS = [number / 40 for number in range(16, 31)]
 _USUAL_THRESHOLD = 0.5
 _LEAST_LINKS_TO_TUNE = 50
-_BETA = 0.5
+_BETA = 0.7
 
 _LEAST_SHARE_REFERRING = 0.1
-_PRONOUN_THRESHOLD = 0.3
+_PRONOUN_THRESHOLD = 0.5
 _SAME_NAME, _SAME_SPAN = 1, 2
 
 
@@ -86,16 +88,19 @@ def _train_coreference(
     train = list(filter(_has_events, train))
     types = sorted({nugget.type for example in train for nugget in example.found})
     coreference = Coreference(lexicon, numbering(types), numbering(roles))
+    stories = [_story(example) for example in train if example.found]
+    if not any(_pair_count(m.event for m in story.mentions if m.event) for story in stories):
+        return None
+    width = stories[0].states.shape[1]
     cases = []
-    for example in [*train, *(_unreported(example, coreference) for example in train)]:
-        events = _gold_events(example)
-        for pairs in candidate_pairs(example.found):
+    for story in [*stories, *retold(stories, seed), *(_unreported(example, coreference, width) for example in train)]:
+        events = np.array([mention.event or "" for mention in story.mentions])
+        for pairs in candidate_pairs(story.mentions):
             a, b = events[pairs.T]
             # A label's sign says whether the pair corefers, and its size, how much the pair counts.
-            labels = np.where(a == b, 1, -1) * ((a >= 0) & (b >= 0)) * min(1, _ORDINARY_PAIRS / len(pairs)) ** 0.5
-            comparison = coreference.compare(example.gold.text, example.found, example.vectors, pairs)
-            cases.append((comparison, labels.astype(np.float32)))
-    if not any((labels > 0).any() for _, labels in cases):
+            labels = np.where(a == b, 1, -1) * ((a != "") & (b != "")) * min(1, _ORDINARY_PAIRS / len(pairs)) ** 0.5
+            cases.append((coreference.compare(*story, pairs), labels.astype(np.float32)))
+    if not cases:
         return None
 
     def loss(layers: Layers, comparison: Comparison, labels: Tensor) -> Tensor:
@@ -104,28 +109,43 @@ def _train_coreference(
 
     pointers = {"earlier": "types", "later": "types", "pairs_with": "earlier"}
     weights = fit(loss, cases, pointers, batch_size=256, seed=seed)
-    return {"types": types, "threshold": _best_threshold(coreference, Layers(weights), dev)}, weights
+    threshold = _best_threshold(coreference, Layers(weights), map(_story, filter(_has_events, dev)))
+    return {"types": types, "threshold": threshold}, weights
 
 
-def _unreported(example: LinkExample, coreference: Coreference) -> LinkExample:
+def _story(example: LinkExample) -> Story:
+    """Give each nugget found the happening of the gold nugget that it overlaps, one of its own type if possible."""
+    gold = example.gold.nuggets or ()
+    starts, ends = np.array([(nugget.start, nugget.end) for nugget in gold]).T
+    mentions = []
+    for nugget in example.found:
+        overlapping = np.flatnonzero((starts < nugget.end) & (ends > nugget.start)).tolist()
+        event = None
+        if overlapping:
+            match = next((n for n in overlapping if gold[n].type == nugget.type), overlapping[0])
+            event = repr((gold[match].event or match, nugget.type))
+        mentions.append(replace(nugget, event=event))
+    return Story(example.gold.text, mentions, example.vectors)
+
+
+def _unreported(example: LinkExample, coreference: Coreference, width: int) -> Story:
     """The gold nuggets of types that the model never reports. They have no states, but show what coreference is."""
     nuggets = [nugget for nugget in example.gold.nuggets or () if nugget.type not in coreference.types]
     nuggets.sort(key=lambda nugget: nugget.start)
-    return LinkExample(example.gold, nuggets, np.zeros((len(nuggets), example.vectors.shape[1]), np.float16))
+    return _story(LinkExample(example.gold, nuggets, np.zeros((len(nuggets), width), np.float16)))
 
 
-def _best_threshold(coreference: Coreference, layers: Layers, dev: Sequence[LinkExample]) -> float:
+def _best_threshold(coreference: Coreference, layers: Layers, dev: Iterable[Story]) -> float:
     """The threshold with the best F-measure over dev's links, where a wrong merge costs more than a missed one."""
     right, linked, wanted = np.zeros(len(_THRESHOLDS)), np.zeros(len(_THRESHOLDS)), 0
-    for example in filter(_has_events, dev):
-        events = _gold_events(example)
-        known = events >= 0
-        wanted += _pair_count(events[known])
-        blocks = list(coreference.scored_pairs(layers, example.gold.text, example.found, example.vectors))
-        for number, threshold in enumerate(_THRESHOLDS):
-            firsts = np.array(clusters(len(events), blocks, threshold))[known]
-            linked[number] += _pair_count(firsts)
-            right[number] += _pair_count(zip(firsts, events[known], strict=True))
+    for story in dev:
+        events = {number: mention.event for number, mention in enumerate(story.mentions) if mention.event}
+        wanted += _pair_count(events.values())
+        blocks = list(coreference.scored_pairs(layers, *story))
+        for column, threshold in enumerate(_THRESHOLDS):
+            firsts = clusters(len(story.mentions), blocks, threshold)
+            linked[column] += _pair_count(firsts[number] for number in events)
+            right[column] += _pair_count((firsts[number], event) for number, event in events.items())
     if wanted < _LEAST_LINKS_TO_TUNE:
         return _USUAL_THRESHOLD
     scores = right / (linked + _BETA**2 * wanted)
@@ -139,23 +159,6 @@ def _pair_count(keys: Iterable[object]) -> int:
 
 def _has_events(example: LinkExample) -> bool:
     return any(nugget.event is not None for nugget in example.gold.nuggets or ())
-
-
-def _gold_events(example: LinkExample) -> Integers:
-    """For each nugget found, a number for the happening of the gold nugget that it overlaps, or -1."""
-    gold = example.gold.nuggets or ()
-    starts, ends = np.array([(nugget.start, nugget.end) for nugget in gold]).T
-    numbers: dict[object, int] = {}
-    events = []
-    for nugget in example.found:
-        overlapping = np.flatnonzero((starts < nugget.end) & (ends > nugget.start)).tolist()
-        match = min(overlapping, key=lambda n: gold[n].type != nugget.type, default=None)
-        if match is None:
-            events.append(-1)
-        else:
-            happening = match if gold[match].event is None else gold[match].event
-            events.append(numbers.setdefault((happening, nugget.type), len(numbers)))
-    return np.array(events, np.intp)
 
 
 def _train_pronouns(

@@ -1,7 +1,6 @@
 """A stretch of text as words with static vectors, which is all that the linker reads of it."""
 
 import math
-import re
 from array import array
 from collections.abc import Iterable
 from functools import lru_cache
@@ -9,6 +8,7 @@ from itertools import chain, count
 from typing import Self, TypeVar
 
 import numpy as np
+import regex
 from numpy.typing import ArrayLike, NDArray
 
 from eventnugget.detectors.transformer.embeddings import Embeddings
@@ -21,7 +21,8 @@ Name = TypeVar("Name")
 _WIDTH = 128
 _CACHED_WORDS = 30_000
 _TRAITS = 4
-_LINE_BREAK = re.compile(r"\n\s*")
+# A headline has no full stop, so a new line counts as a new paragraph, unless it goes on in lower case.
+_PARAGRAPH_BREAK = regex.compile(r"\n\s*+(?!\p{Ll})")
 
 
 class Lexicon:
@@ -85,10 +86,13 @@ class Words:
         self.first_use = np.fromiter(map(first_uses.setdefault, [*map(str.lower, written), ""], count()), np.intp)
         """Where the same word first occurs, which also serves as its id."""
         self.is_new = self.first_use == numbers
-        self.sentence = np.searchsorted(segmentation.sentence_starts(stretch), offsets[::2], side="right")
+        breaks = [gap.end() for gap in _PARAGRAPH_BREAK.finditer(stretch)]
+        self.paragraph = np.searchsorted(breaks, offsets[::2], side="right")
+        opens_sentence = np.zeros(self.count + 1, bool)
+        opens_sentence[self.first_of(np.array([0, *breaks, *segmentation.sentence_starts(stretch)]) + start)] = True
+        self.sentence = opens_sentence.cumsum()
         self.sentence[-1] = -1
         self.in_sentence = numbers - self.sentence[:-1].searchsorted(self.sentence)
-        self.paragraph = np.searchsorted([gap.start() for gap in _LINE_BREAK.finditer(stretch)], offsets[::2])
 
     def first_of(self, starts: ArrayLike) -> Integers:
         """The first word of each span that starts at one of these offsets."""
