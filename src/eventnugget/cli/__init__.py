@@ -12,6 +12,7 @@ from typing import Annotated, NoReturn, TextIO
 import typer
 
 from eventnugget.cli import check, convert, detect, score, serve, train, types
+from eventnugget.cli.train_settings import TrainCommand
 from eventnugget.display.terminal import one_line
 from eventnugget.errors import EventNuggetError
 from eventnugget.version import __version__
@@ -24,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (detect.detect, convert.convert, types.types, train.train, score.score, check.check, serve.serve):
-    app.command()(_command)
+    app.command(cls=TrainCommand if _command is train.train else None)(_command)
 
 
 def _print_version(wanted: bool) -> None:
