@@ -80,7 +80,7 @@ class Mentions:
             [*(n.realis is realis for realis in _REALIS), self.tags[n.start] > 1, n.score or 1, len(n.arguments or ())]
             for n in self.nuggets
         ]
-        described = [labels, self._places(), words.traits[self.triggers], np.log1p(totals[..., 0])]
+        described = [np.array(labels), self._places(), words.traits[self.triggers], np.log1p(totals[..., 0])]
         mention_features = np.concatenate(described, axis=1, dtype=np.float32)
         pair_features = [
             self._relations(rank),

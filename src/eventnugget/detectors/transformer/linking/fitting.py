@@ -14,7 +14,6 @@ from eventnugget.detectors.transformer.linking.words import Floats
 
 Inputs = TypeVar("Inputs", bound=tuple[Tensor, ...])
 
-_MEMBERS = 4
 _EPOCHS = 12
 _LEAST_STEPS = 80
 _LEARNING_RATE = 0.01
@@ -28,14 +27,15 @@ class TrainedLayers(Layers):
 
     xp = torch
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, members: int, seed: int) -> None:
+        self._members = members
         self.weights: dict[str, Tensor] = {}
         self._generator = torch.Generator().manual_seed(seed)
         self._rng = np.random.default_rng(seed)
 
     def weight(self, name: str, rows: int, width: int, spread: float) -> Tensor:
         if name not in self.weights:
-            start = spread * torch.randn(_MEMBERS, rows, width, generator=self._generator)
+            start = spread * torch.randn(self._members, rows, width, generator=self._generator)
             self.weights[name] = start.requires_grad_()
         return self.weights[name]
 
@@ -64,6 +64,7 @@ def fit(
     cases: Sequence[tuple[Inputs, NDArray[Any]]],
     pointers: Mapping[str, str],
     *,
+    members: int,
     batch_size: int,
     seed: int,
 ) -> dict[str, Floats]:
@@ -71,7 +72,7 @@ def fit(
 
     A batch has about `batch_size` labels. `pointers` names each input that holds row numbers, and whose rows they are.
     """
-    layers, rng = TrainedLayers(seed), np.random.default_rng(seed)
+    layers, rng = TrainedLayers(members, seed), np.random.default_rng(seed)
     cases = [cases[number] for number in rng.permutation(len(cases))]
     groups: defaultdict[int, list[tuple[Inputs, NDArray[Any]]]] = defaultdict(list)
     for case, total in zip(cases, accumulate(len(labels) for _, labels in cases), strict=True):

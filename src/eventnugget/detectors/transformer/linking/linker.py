@@ -67,15 +67,18 @@ class Linker:
             for argument in nugget.arguments or ():
                 if argument.text.lower() in self._pronoun_words:
                     pronouns.setdefault(argument.start, argument)
-        if not pronouns:
-            return nuggets
         referents = {start: self._referent(text, nuggets, pronoun) for start, pronoun in pronouns.items()}
 
         def resolved(argument: Argument) -> Argument:
             is_pronoun = argument.text.lower() in self._pronoun_words
             return replace(argument, refers_to=referents[argument.start]) if is_pronoun else argument
 
-        return [replace(n, arguments=n.arguments and tuple(map(resolved, n.arguments))) for n in nuggets]
+        return [
+            replace(nugget, arguments=tuple(map(resolved, nugget.arguments)))
+            if referents and nugget.arguments and any(argument.start in referents for argument in nugget.arguments)
+            else nugget
+            for nugget in nuggets
+        ]
 
     def _referent(self, text: str, nuggets: list[Nugget], pronoun: Argument) -> Referent | None:
         search = self._pronouns.search(text, nuggets, pronoun)

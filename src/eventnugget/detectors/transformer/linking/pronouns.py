@@ -12,8 +12,8 @@ from eventnugget.detectors.transformer.linking.words import Floats, Integers, Le
 from eventnugget.document import Argument, Nugget, Referent
 
 # The characters that are read on each side of a pronoun, and the words among them that may be in its referent.
-_BEFORE, _AFTER = 750, 40
-_CANDIDATE_WORDS = 128
+_BEFORE, _AFTER = 650, 40
+_CANDIDATE_WORDS = 112
 _NUGGETS_NEAR = 32
 _NEAR = np.array([-2, -1, 1, 2])
 _NAME_RARITY = 0.3

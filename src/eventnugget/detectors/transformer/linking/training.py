@@ -33,6 +33,7 @@ _LEAST_LINKS_TO_TUNE = 50
 _BETA = 0.7
 
 _LEAST_SHARE_REFERRING = 0.1
+# Tables show a referent in place of its pronoun, so one that is more likely wrong than right is left out.
 _PRONOUN_THRESHOLD = 0.5
 _SAME_NAME, _SAME_SPAN = 1, 2
 
@@ -90,7 +91,7 @@ def _train_coreference(
     coreference = Coreference(lexicon, numbering(types), numbering(roles))
     stories = [_story(example) for example in train if example.found]
     if not any(_pair_count(m.event for m in story.mentions if m.event) for story in stories):
-        return None
+        return None  # every mention stands alone
     width = stories[0].states.shape[1]
     cases = []
     for story in [*stories, *retold(stories, seed), *(_unreported(example, coreference, width) for example in train)]:
@@ -108,7 +109,7 @@ def _train_coreference(
         return (torch.nn.functional.softplus(-logits * labels.sign()) * labels.abs()).sum()
 
     pointers = {"earlier": "types", "later": "types", "pairs_with": "earlier"}
-    weights = fit(loss, cases, pointers, batch_size=256, seed=seed)
+    weights = fit(loss, cases, pointers, members=4, batch_size=256, seed=seed)
     threshold = _best_threshold(coreference, Layers(weights), map(_story, filter(_has_events, dev)))
     return {"types": types, "threshold": threshold}, weights
 
@@ -190,7 +191,7 @@ def _train_pronouns(
         return ((runs.sum(2) @ by_pronoun + nothing).log() - (torch.stack(right) + nothing * has_none).log()).sum()
 
     pointers = {"owners": "pronouns", "near": "owners", "runs": "owners"}
-    weights = fit(loss, cases, pointers, batch_size=1200, seed=seed)
+    weights = fit(loss, cases, pointers, members=2, batch_size=1200, seed=seed)
     return {"words": words, "longest": longest, "threshold": _PRONOUN_THRESHOLD}, weights
 
 
