@@ -87,9 +87,13 @@ def test_a_short_row_between_stray_quotation_marks_is_not_swallowed(run):
 
 
 @pytest.mark.parametrize("separator", ",;\t")
-@pytest.mark.parametrize("columns", [["id", "text"], ["text", "id"], ["id", "text", "desk"]])
+@pytest.mark.parametrize("columns", [["id", "text"], ["text", "id"], ["text", "desk"], ["id", "text", "desk"]])
 def test_real_cells_of_several_lines_are_read(separator, columns):
     bodies = [
+        "Dear Ann,\ntwo were held;\nmore soon",
+        "Dear Ann,\ntwo were held.",
+        '"Go," he said.\n"No," she said.',
+        "他说,不行。\n\n她走了。\n\n天黑了,下雨。\n\n人散了,完。",
         "Title\nHe said, no; never.",
         "Toll\n3,000 died",
         "One.\n\tTwo.\n\tThree.",
@@ -97,7 +101,7 @@ def test_real_cells_of_several_lines_are_read(separator, columns):
         "1\n2, 3",
     ]
     with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, columns, "AP", delimiter=separator)
+        writer = csv.DictWriter(file, columns, "AP", "ignore", delimiter=separator)
         writer.writeheader()
         writer.writerows({"id": number, "text": body} for number, body in enumerate(bodies))
     assert [document.text for document in read("a.csv")] == bodies

@@ -86,11 +86,10 @@ class _Rows:
         self._separator, self._width = header.separator, len(header.titles)
         self._is_padded = head[header.rows_above].count(f"{header.separator} ") >= self._width - 1 > 0
         self._quoted_cells = 0
-        # In running text, a tab indents a line, and a comma has a space after it or groups a number's digits.
-        in_text = (
-            r"(?<!^)\t" if self._separator == "\t" else re.escape(self._separator) + r"(?! |(?<=\d,)\d{3}\b(?![,-]))"
-        )
-        self._between_cells = re.compile(re.escape(self._separator) if self._is_padded else in_text)
+        # In running text, a tab indents a line, and a comma comes before a space, a quotation's end or thousands.
+        not_prose = r'(?! |"+ |(?<=\d,)\d{3}\b(?![,-]))'
+        between = r"(?<!^)\t" if self._separator == "\t" else re.escape(self._separator) + not_prose
+        self._between_cells = re.compile(re.escape(self._separator) if self._is_padded else between)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         """Give the number of the first line, and the cells, of each row of data."""
@@ -114,7 +113,7 @@ class _Rows:
         reader = csv.reader(self._take(taken), delimiter=self._separator, strict=True, skipinitialspace=self._is_padded)
         try:
             cells = next(reader, None)
-            if len(taken) < 2 or not self._look_like_rows([line for _, line in taken if line.strip()]):
+            if len(taken) < 2 or not self._look_like_rows([line for _, line in taken], cells or []):
                 self._quoted_cells += any(self._separator in cell or "\n" in cell for cell in cells or ())
                 return cells
             problem = f"a quoted cell runs on to line {taken[-1][0]}, over lines that look like rows"
@@ -128,16 +127,20 @@ class _Rows:
         self._file.checked(line, number)
         raise InputError(f'{self._file.at(number)}: {problem}; close it, and write a quotation mark inside it as ""')
 
-    def _look_like_rows(self, lines: list[str]) -> bool:
+    def _look_like_rows(self, lines: list[str], cells: list[str]) -> bool:
         """Say whether the lines of one quoted record are really several rows, joined by two stray quotation marks."""
-        rows = [self._between_cells.split(line.rstrip("\r\n")) for line in lines]
+        # Rows that were joined leave their separators in the cell. A line of running text may also end in a comma.
+        inside = (line for parts in map(str.splitlines, cells) if len(parts) > 1 for line in parts)
+        if not any(self._between_cells.search(line.rstrip(",;")) for line in inside):
+            return False
+        rows = [self._between_cells.split(line.rstrip("\r\n")) for line in lines if line.strip()]
         # A stray mark has words after it, and the one that closes it stands in a row with other cells.
         if len(rows) < 2 or self._width < 2 or rows[0][-1] == '"' or len(rows[-1]) < 2:
             return False
         keys = {_DIGITS.sub("0", row[0]) if len(row) > 1 else "" for row in rows}
         are_numbered = len(keys) == 1 and "0" in keys.pop()
         whole = [row for row in rows if len(row) == self._width]
-        are_whole = len(whole) > max(len(rows) / 2, 1)
+        are_whole = len(whole) > max(len(lines) / 2, 1)  # empty lines speak for paragraphs
         if self._separator != "\t":  # a comma says less than a tab, so the outer cells must also be of one kind
             outer = -1 if lines[0].startswith('"') else 0
             are_whole = are_whole and len({row[outer].strip().isdigit() for row in whole}) == 1
