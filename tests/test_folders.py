@@ -50,6 +50,13 @@ def test_detect_does_not_read_its_earlier_output(run, output):
     assert str(Path("news", output)) in again.err
 
 
+@pytest.mark.parametrize("name", ["found.json", "found.txt"])
+def test_detect_does_not_read_its_redirected_output(run, name):
+    save({"news/a.txt": TEXT})
+    save({f"news/{name}": run("detect", "news").out})
+    assert detected_ids(run, "news") == ["a"]
+
+
 def test_an_earlier_output_with_no_events_is_not_read(run):
     save({"news/wire.jsonl": '{"id": "w", "body": "Calm."}'})
     write([Document("w", "Calm.", ())], "news/found.jsonl")

@@ -27,6 +27,7 @@ _HTML_REPORT = regex.compile(
     r"""Content-Security-Policy" content="default-src 'none';[^>]*>\s*<link rel="icon" href="data:,">"""
 )
 _SCORED_TBF = regex.compile(r"(?m)^eventnugget(?:\t[^\t\n]*){6}\t\d")
+_OUR_JSON_LINES = regex.compile(r'\A\{"id": [^\n]*?, "text": "')
 _OUR_CONLL = regex.compile(r"# newdoc id = ")
 
 
@@ -40,11 +41,17 @@ def earlier_outputs(files: list[InputFile], folder: Path, options: ReadOptions) 
         return {}
     outputs = {file.path: file.path for file in files if _is_table_or_report(file)}
     if not options.labels:
-        others = [file for file in files if file.path not in outputs]
+        others = [_as_written(file) for file in files if file.path not in outputs]
         detected = {file.path: file.path for file in others if _holds_predictions(file)}
         outputs |= detected if len(detected) < len(others) else {}
-        outputs |= _copies([file for file in files if file.path not in outputs], folder, options)
+        outputs |= _copies([file for file in others if file.path not in outputs], folder, options)
     return outputs if len(outputs) < len(files) else {}
+
+
+def _as_written(file: InputFile) -> InputFile:
+    """Standard output is JSON Lines, whatever file it is sent to."""
+    is_misnamed = file.format in ("json", "text") and _begins_like(file, _OUR_JSON_LINES)
+    return replace(file, format="jsonl") if is_misnamed else file
 
 
 def _is_table_or_report(file: InputFile) -> bool:
