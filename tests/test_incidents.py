@@ -288,3 +288,10 @@ def test_with_no_date_field_only_a_pages_own_date_is_used():
     export, page = dated("2024-03-06", "2024-03-06", field="date")
     page.extra["title"] = "A death"
     assert [row["event_date"] for row in table([export, page])] == ["", "2024-03-05"]
+
+
+def test_links_that_would_grow_with_the_square_of_the_nuggets_are_refused():
+    nuggets = tuple(nugget("He died.", "died", event=f"e{number}") for number in range(300))
+    assert len(incidents(Document("d", "He died.", nuggets[:100]))[0].linked) == 99
+    with pytest.raises(InputError, match="over 200 links each"):
+        incidents(Document("d", "He died.", nuggets))

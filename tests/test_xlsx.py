@@ -71,6 +71,15 @@ def test_a_stray_cell_far_from_the_table_is_refused():
         list(read("a.xlsx"))
 
 
+def test_a_text_that_is_stored_once_counts_for_every_cell_that_shows_it(monkeypatch):
+    monkeypatch.setattr(xlsx, "TEXT_LIMIT", 100_000)
+    save("few.xlsx", news=[["text"], ["x" * 30_000], *[["short"]] * 100])
+    save("many.xlsx", news=[["text"], *[["x" * 30_000]] * 4])
+    assert len(list(read("few.xlsx"))) == 101
+    with pytest.raises(InputError, match="over 100,000 bytes of text"):
+        list(read("many.xlsx"))
+
+
 @pytest.mark.parametrize("damage", ["cut short", "no workbook", "bad sheet"])
 def test_a_damaged_workbook_gets_one_line_and_can_be_skipped(run, damage):
     Path("in").mkdir()

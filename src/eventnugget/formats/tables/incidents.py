@@ -3,10 +3,11 @@
 import datetime
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from eventnugget.document import Argument, Document, Happening, Nugget, Realis, Span, happenings
+from eventnugget.errors import InputError
 from eventnugget.formats.tables.fillers import Filler, Rank, Ranker, merged
 from eventnugget.formats.writing import Per
 from eventnugget.text import segmentation
@@ -22,6 +23,8 @@ _ROLES = {
 _COLUMN_OF_ROLE = {role: column for column, roles in _ROLES.items() for role in roles.split()}
 _SENTENCE_REACH = 1000
 """Characters on each side of the trigger. Unbounded, text with no sentence breaks would be quadratic."""
+_LINKS_A_NUGGET = 200
+"""The most that a document may have on average. A thousand events on one trigger would make a million links."""
 
 _Roles = dict[str, dict[int, list[Filler]]]
 """For each role, the fillers that each mention gives it."""
@@ -59,7 +62,7 @@ def incidents(document: Document, *, per: Per = "event", date: datetime.date | N
     """Describe each happening of a document, or each mention. `date` is the article's own."""
     if not document.nuggets:
         return []
-    article, links = _Article(document), _links(document.nuggets)
+    article, links = _Article(document), _links(document.nuggets, document.where)
     groups = happenings(document.nuggets) if per == "event" else [Happening((each,)) for each in document.nuggets]
     return [article.incident(group, links.get(_key(group.mentions[0]), ()), date) for group in groups]
 
@@ -158,22 +161,28 @@ def _key(nugget: Nugget) -> str | int:
     return nugget.event or id(nugget)
 
 
-def _links(nuggets: Sequence[Nugget]) -> dict[str | int, tuple[str, ...]]:
-    """Link happenings that share a trigger, and those of which one is the other's Cause."""
+def _links(nuggets: Sequence[Nugget], where: str) -> dict[str | int, tuple[str, ...]]:
+    """List for each happening the names of those that it is linked to."""
+    links: dict[str | int, dict[str, None]] = defaultdict(dict)
+    for number, (one, other) in enumerate(_linked_pairs(nuggets)):
+        if number > _LINKS_A_NUGGET * len(nuggets):
+            raise InputError(
+                f"{where}: its events have over {_LINKS_A_NUGGET} links each; remove the nuggets that repeat a trigger"
+            )
+        if one != other and isinstance(other, str):
+            links[one][other] = None
+    return {key: tuple(others) for key, others in links.items()}
+
+
+def _linked_pairs(nuggets: Sequence[Nugget]) -> Iterator[tuple[str | int, str | int]]:
+    """Pair happenings that share a trigger, and those of which one is the other's Cause."""
     at: dict[Span, dict[str | int, None]] = defaultdict(dict)
     for nugget in nuggets:
         at[nugget.start, nugget.end][_key(nugget)] = None
-    pairs: list[tuple[str | int, str | int]] = [
-        (one, other) for keys in at.values() for other in keys if isinstance(other, str) for one in keys
-    ]
+    yield from ((one, other) for keys in at.values() for other in keys if isinstance(other, str) for one in keys)
     triggers = sorted(at)
     for nugget in nuggets:
         for cause in (argument for argument in nugget.arguments or () if argument.role.lower() == "cause"):
             phrase, effect = cause.refers_to or cause, _key(nugget)
             inside = triggers[bisect_left(triggers, (phrase.start, 0)) : bisect_left(triggers, (phrase.end, 0))]
-            pairs += [pair for span in inside for key in at[span] for pair in ((effect, key), (key, effect))]
-    links: dict[str | int, dict[str, None]] = defaultdict(dict)
-    for one, other in pairs:
-        if one != other and isinstance(other, str):
-            links[one][other] = None
-    return {key: tuple(others) for key, others in links.items()}
+            yield from (pair for span in inside for key in at[span] for pair in ((effect, key), (key, effect)))

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from eventnugget.document import Document
 from eventnugget.errors import InputError
@@ -34,12 +34,16 @@ from eventnugget.formats.writing import Writing
 
 CELL_LIMIT = 25_000_000
 """The most cells that are read from a workbook, counting each sheet from A1 to its last filled row and column."""
+TEXT_LIMIT = 500_000_000
+"""The most bytes that its cells may hold, where a text that is stored once counts for each cell that shows it."""
 
 # Excel's own limits.
 _ROWS_IN_A_SHEET, _COLUMNS_IN_A_SHEET, _CHARACTERS_IN_A_CELL, _DIGITS = 1_048_576, 16_384, 32_767, 15
 _FIRST_DAY = "1900-03-01"  # Excel's calendar starts in 1900, and wrongly gives that year a 29 February
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]+)(\d{1,10})["'][^<>]*(?<!/)>""")
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si\b")
+_SHARED_CELL = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>\s*(\d{1,10})""")
 _ROWS_MEASURED, _NARROWEST, _WIDEST = 200, 8, 60
 
 
@@ -48,7 +52,7 @@ def read(file: InputFile, reading: Reading) -> Iterator[Document]:
 
     with reading.report.skippable():
         check_zip(file)
-        _check_extent(file)
+        _check_size(file)
         try:
             yield from _documents(file, reading)
         except CalamineError as error:
@@ -73,29 +77,34 @@ def _documents(file: InputFile, reading: Reading) -> Iterator[Document]:
         done += sheet.total_height + 1
 
 
-def _check_extent(file: InputFile) -> None:
-    """Calamine holds a sheet as a full grid, so one stray value far from the table could take gigabytes."""
+def _check_size(file: InputFile) -> None:
+    """Calamine holds a sheet as a full grid, with a copy of each cell's text, so a small file could take gigabytes."""
     with file.open_binary() as binary, zipfile.ZipFile(binary) as archive:
-        cells = 0
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                cells += _extent(part)
-    if cells > CELL_LIMIT:
+        shared = b"".join(archive.read(name) for name in archive.namelist() if "sharedstrings" in name.lower())
+        lengths = [len(string) for string in _SHARED_STRING.split(shared)[1:]]
+        sizes = [_size(archive, member, lengths) for member in archive.infolist()]
+    if (cells := sum(cells for cells, _ in sizes)) > CELL_LIMIT:
         raise InputError(
             f"{file}: its sheets span {cells:,} cells, and the limit is {CELL_LIMIT:,}; "
             "delete stray cells far from the table, or save it as CSV"
         )
+    if sum(text for _, text in sizes) > TEXT_LIMIT:
+        raise InputError(f"{file}: its cells hold over {TEXT_LIMIT:,} bytes of text; split it, or save it as CSV")
 
 
-def _extent(part: IO[bytes]) -> int:
-    columns, height, carried = set(), 0, b""
-    while chunk := part.read(1 << 20):
-        found = _FILLED_CELL.findall(carried + chunk)
-        columns |= {letters for letters, _ in found}
-        height = max([height, *(int(row) for _, row in found)])
-        carried = chunk[-1000:]  # a tag may lie across two chunks
+def _size(archive: zipfile.ZipFile, member: zipfile.ZipInfo, lengths: list[int]) -> tuple[int, int]:
+    """Measure a sheet: the cells that it spans, and the bytes of the shared strings that they show."""
+    columns, height, text, carried = set(), 0, 0, b""
+    with archive.open(member) as part:
+        while chunk := part.read(1 << 20):
+            found = _FILLED_CELL.findall(carried + chunk)
+            columns |= {letters for letters, _ in found}
+            height = max([height, *(int(row) for _, row in found)])
+            numbers = map(int, _SHARED_CELL.findall(carried + chunk))
+            text += sum(lengths[number] for number in numbers if number < len(lengths))
+            carried = chunk[-1000:]  # a tag may lie across two chunks
     widths = (sum((letter - 64) * 26**place for place, letter in enumerate(name.upper()[:-9:-1])) for name in columns)
-    return height * max(widths, default=0)
+    return height * max(widths, default=0), text
 
 
 def _sheets_with_texts(file: InputFile, reading: Reading) -> list[tuple[Any, Header]]:
