@@ -26,7 +26,7 @@ TEXTS = {
         "La Generalitat convoca elecciones para mayo",
     ],
     "zh": ["工厂起火", "總統宣佈辭職", "Tesla裁员", "日本首相访问东京"],
-    "ja": ["工場で火事", "大統領が辞任", "駅前爆発"],
+    "ja": ["工場で火事", "大統領が辞任", "駅前爆発", "大阪市内で住宅火災"],
     "pt": ["Homem morre em acidente", "O prefeito foi preso na manhã de ontem."],
     "fr": ["Deux soldats tués", "Le président a quitté le pays hier soir."],
     "de": ["Zwei Soldaten getötet", "DER KANZLER IST ZURÜCKGETRETEN"],

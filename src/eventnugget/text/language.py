@@ -56,6 +56,8 @@ def _in_another_script(text: str) -> str | None:
     han, kana = _HAN.findall(text), _KANA.findall(text)
     if 2 * (len(han) + len(kana)) < len(text) - text.count(" "):
         return next((code for code in _probabilities(text) if code not in _PRIOR), None)
+    if kana and all(_has("shift_jis", one) for one in han):  # a headline may have a single particle
+        return "ja"
     # A Japanese headline may have no kana, but then it often has a character that neither Chinese script has.
     only_japanese = [one for one in han if _has("shift_jis", one) and not (_has("gb2312", one) or _has("big5", one))]
     return "ja" if len(kana) + len(only_japanese) > len(han) / 6 else "zh"
