@@ -52,7 +52,9 @@ _ADDRESS = regex.compile(
       (?i:(?:https?|s?ftps?|file)://|(?<![a-z])www\.|mailto:){_PATH}
     | (?<![\p{{Latin}}0-9_+-])(?:
           [\p{{Latin}}0-9_+-][\p{{Latin}}0-9_.+'-]{{0,63}}+@{_HOST}[A-Za-z]{{2,24}}
-        | {_HOST}(?:(?i:com|org|net|gov|edu|info|news)|[a-z]{{2}})/{_PATH}
+        | {_HOST}(?:(?i:com|org|net|gov|edu|info|news)|[a-z]{{2}})(?::[0-9]{{2,5}})?(?:/|\?(?=\w{{1,30}}=)){_PATH}
+        # Any other ending could be a sentence's first word, as in "left.then/now", so the path must look like one.
+        | {_HOST}[a-z]{{3,24}}+/(?=[a-z0-9]{{1,40}}+[-/_][a-z0-9]){_PATH}
         # With no path, a capital shows a company's name, such as Amazon.com.
         | (?:[a-z0-9-]{{1,63}}+\.){{1,8}}(?:com|org|net|gov|edu|info|co\.uk)(?:\.[a-z]{{2}})?(?![\p{{Latin}}0-9])
       )
