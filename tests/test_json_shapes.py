@@ -183,3 +183,9 @@ def test_a_record_that_lacks_its_text_is_not_taken_for_an_envelope(run):
     assert run("convert", saved({"text": TEXT}, commented), "-o", "b.jsonl").refused("line 2", "no field 'text'")
     assert run("convert", saved({"body": TEXT, **commented}), "-o", "b.jsonl").refused("no field 'text'", "body")
     assert run("convert", saved({"story": TEXT, **commented}), "-o", "b.jsonl").refused("no field 'text'", "story")
+
+
+def test_an_object_with_an_empty_list_of_records_is_counted(tmp_path, caplog):
+    (tmp_path / "a.jsonl").write_text('{"title": "Ferry", "items": []}\n{"text": "Calm."}\n')
+    assert [document.text for document in read(tmp_path / "a.jsonl")] == ["Calm."]
+    assert "whose list of records is empty: 1" in caplog.text

@@ -136,9 +136,6 @@ def _arguments(text: str, claim: Claim, recount: _Recount, slip: _Slip, report: 
             continue
         moved += spans != stated.spans
         report.count("Discontinuous arguments read from their first word to their last", len(spans) > 1)
-        report.count(
-            "Referents dropped because their offsets cannot be repaired", bool(referent and not referent_spans)
-        )
         refers_to = Referent(*_extent(text, referent_spans)) if referent_spans else None
         report.count("Referents dropped because their offsets cannot be repaired", bool(referent and not refers_to))
         arguments.append(Argument(role, *_extent(text, spans), score, refers_to, extra or {}))

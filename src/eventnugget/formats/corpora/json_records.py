@@ -76,6 +76,7 @@ class JsonRecords:
                     yield value
                     break
                 in_envelopes = True
+                report.count(f"Objects in {file} whose list of records is empty", lists == {})
                 if lists is None:
                     yield value._replace(number=next(numbers))
                 for name, records in (lists or {}).items():
