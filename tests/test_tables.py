@@ -68,6 +68,7 @@ def test_quotation_marks_do_not_merge_the_rows_of_unquoted_tsv():
         'id,text\n1,"Go on\n2,Calm.\n3,Stop"\n',
         'id,text,desk\r\nn1,"Go on,AP\r\n\r\nn2,Stop",AFP\r\n',
         'text;desk\n"Go on, he said;AP\nCalm.;AP\nStop";AFP\n',
+        'text,desk\n"Go on,\nCalm.,\nStop",\n',
         'desk,text\nAP,"Go on\nAFP,It was 12"\n',
         'id,text,desk\n1,"Go on\n2,Calm.\n3,Stop",AFP\n',
         'id\ttext\tdesk\n1\t"Go on\n2\tCalm.\tAP\n3\tStop"\tAFP\n',

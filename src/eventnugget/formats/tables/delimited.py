@@ -129,9 +129,11 @@ class _Rows:
 
     def _look_like_rows(self, lines: list[str], cells: list[str]) -> bool:
         """Say whether the lines of one quoted record are really several rows, joined by two stray quotation marks."""
-        # Rows that were joined leave their separators in the cell. A line of running text may also end in a comma.
+        # Rows that were joined leave their separators in the cell. One at a line's end is only punctuation, unless
+        # the last column is empty.
+        punctuation = ",;" if any(cells[-1:]) else ""
         inside = (line for parts in map(str.splitlines, cells) if len(parts) > 1 for line in parts)
-        if not any(self._between_cells.search(line.rstrip(",;")) for line in inside):
+        if not any(self._between_cells.search(line.rstrip(punctuation)) for line in inside):
             return False
         rows = [self._between_cells.split(line.rstrip("\r\n")) for line in lines if line.strip()]
         # A stray mark has words after it, and the one that closes it stands in a row with other cells.
