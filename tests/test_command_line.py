@@ -13,9 +13,9 @@ import typer
 from processes import empty_home
 from rule_model import SMALL_MODEL
 
-from eventnugget.cli import app
+from eventnugget.cli import build_app
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 DETECT = f"detect gold.jsonl -m {shlex.quote(str(SMALL_MODEL))}"
 
 
@@ -44,6 +44,18 @@ def test_help_opens_with_an_example_whose_options_exist(run, name):
 def test_a_misspelt_option_suggests_the_nearest(run):
     result = run("detect", "a.txt", "--treshold", 1)
     assert result.code == 2 and "--threshold" in result.err
+
+
+def test_a_misspelt_command_is_refused_and_help_lists_them_all(run):
+    assert run("detcet", "a.txt").code == 2
+    assert all(f"\n  {name} " in run("--help").out for name in COMMANDS)
+
+
+def test_detecting_into_a_pipe_imports_nothing_that_only_other_work_needs(shell):
+    result = shell(DETECT, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"\| +(\w+)", result.stderr))
+    assert "onnxruntime" in imported
+    assert not imported & {"rich", "jinja2", "lxml", "pyarrow", "torch", "spacy", "fastapi", "huggingface_hub"}
 
 
 @pytest.mark.parametrize("arguments", ["score gold.jsonl none.jsonl --errors", "check gold.jsonl"])

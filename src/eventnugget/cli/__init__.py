@@ -1,31 +1,41 @@
 """The command line. Each command has a thin file of its own, and this one turns any failure into one line."""
 
+import atexit
 import errno
+import gc
 import logging
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from io import TextIOWrapper
+from pkgutil import resolve_name
 from typing import Annotated, NoReturn, TextIO
 
 import typer
 
-from eventnugget.cli import check, convert, detect, score, serve, train, types
-from eventnugget.cli.train_settings import TrainCommand
-from eventnugget.display.terminal import one_line
+from eventnugget.display.plain import one_line
 from eventnugget.errors import EventNuggetError
 from eventnugget.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (detect.detect, convert.convert, types.types, train.train, score.score, check.check, serve.serve):
-    app.command(cls=TrainCommand if _command is train.train else None)(_command)
+COMMANDS = ("detect", "convert", "types", "train", "score", "check", "serve")
+"""Each is the function of that name in the file of that name."""
+
+
+def build_app(commands: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in commands:
+        layout = resolve_name(f"{__name__}.train_settings:TrainCommand") if name == "train" else None
+        app.command(cls=layout)(resolve_name(f"{__name__}.{name}:{name}"))
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,7 +44,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -58,6 +67,9 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     # An exception, unlike the default action, lets unfinished outputs be cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    atexit.register(gc.freeze)  # a last search for garbage would add a tenth of a second to every run
+    # Importing and building the commands that do not run would slow every start.
+    app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
         try:
             app()

@@ -19,7 +19,6 @@ from eventnugget.cli.options import (
     with_input_options,
 )
 from eventnugget.detectors.loading import locate
-from eventnugget.display.terminal import show
 from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.type_lists import expand_type_files, split_type_filter
 from eventnugget.pipeline.detector import load
@@ -79,6 +78,8 @@ def detect(
     on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
     if on_screen and output is None and to is None and per == "mention":
         from rich.console import Console  # slow to import, and only a terminal needs it
+
+        from eventnugget.display.terminal import show
 
         show(job.results(), Console())
         job.log_types()

@@ -16,7 +16,7 @@ import markupsafe
 from eventnugget.display.glossary import Description, describe_types, tac_roles
 from eventnugget.display.highlights import REALIS_SIGNS, Tag, hue, runs
 from eventnugget.display.incidents import incident_rows
-from eventnugget.display.terminal import arguments_in_words, printable
+from eventnugget.display.plain import arguments_in_words, printable
 from eventnugget.document import Document
 from eventnugget.formats.tables.article_dates import DateColumn
 from eventnugget.formats.writing import Writing

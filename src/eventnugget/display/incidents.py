@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from eventnugget.display.terminal import one_line
+from eventnugget.display.plain import one_line
 from eventnugget.document import Document
 from eventnugget.formats.tables.incidents import Incident, incidents
 

@@ -6,7 +6,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from eventnugget.display.glossary import Description
-from eventnugget.display.terminal import one_line
+from eventnugget.display.plain import one_line
 
 _MEASURES = ("precision", "recall", "f1")
 

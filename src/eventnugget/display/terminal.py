@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import cycle, groupby
 
-import regex
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from eventnugget.document import Argument, Document
+from eventnugget.display.plain import arguments_in_words, one_line, printable
+from eventnugget.document import Document
 from eventnugget.ontology import family
 
-# Control characters drive a terminal, and bidirectional overrides reorder what it shows.
-_NOT_TEXT = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.VERSION1)
 # The TAC families keep to the sixteen colours that every terminal has.
 _TAC_COLOURS = {
     "Business": "blue",
@@ -30,16 +28,6 @@ _OTHER_COLOURS = [f"color({number})" for number in (208, 99, 36, 205, 142, 39, 1
 _WIDEST_COLUMN = 32
 
 
-def printable(text: str) -> str:
-    """Replace the characters that would act on a terminal or a page instead of showing."""
-    return _NOT_TEXT.sub("\ufffd", text.replace("\r\n", "\n"))
-
-
-def one_line(text: str) -> str:
-    """Make text printable on a single line."""
-    return printable(regex.sub(r"\s+", " ", text))
-
-
 def show(documents: Iterable[Document], console: Console) -> None:
     """Print each document with its triggers marked, and below it a line for each event that has arguments."""
     colours = defaultdict(cycle(_OTHER_COLOURS).__next__, _TAC_COLOURS)
@@ -50,13 +38,6 @@ def show(documents: Iterable[Document], console: Console) -> None:
             title.append(f" (in another language: {one_line(document.foreign_language)})", "bold red")
         parts = [title, _highlighted(document, colours), *_argument_lines(document, colours)]
         console.print(*parts, sep="\n", end="\n\n", soft_wrap=True)
-
-
-def arguments_in_words(arguments: Iterable[Argument]) -> str:
-    """Put arguments on one line, with what a pronoun stands for in brackets after it."""
-    return one_line(
-        "; ".join(f"{a.role}: {a.text}" + (f" ({a.refers_to.text})" if a.refers_to else "") for a in arguments)
-    )
 
 
 def _highlighted(document: Document, colours: Mapping[str, str]) -> Text:
