@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 from toy import toy_corpus
 
 import eventnugget
+from eventnugget.detectors.model import Findings
 from eventnugget.server import BODY_LIMIT, create_app
 
 MARRIED = "😀. The mayor married in the spring."
@@ -128,23 +129,45 @@ def test_it_stops_and_stays_silent_whatever_clients_do_and_leaves_the_home_folde
             assert server.communicate(timeout=60)[1] == ""
 
 
-def test_large_requests_do_not_block_a_small_one(model):
-    detector, busy, release = eventnugget.load(model), threading.Event(), threading.Event()
+def test_it_stops_while_a_request_is_still_being_worked_on(tmp_path):
+    (tmp_path / "endless.py").write_text(
+        "import threading\n"
+        "from eventnugget.cli import main\n"
+        "from eventnugget.detectors.transformer.model import TransformerModel\n"
+        "TransformerModel.link = lambda *arguments: print('busy', flush=True) or threading.Event().wait()\n"
+        "main()\n"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with (
+        ThreadPoolExecutor(1) as pool,
+        process("endless", "serve", "-m", SMALL_MODEL, "--port", 0, cwd=tmp_path, **pipes) as server,
+    ):
+        address = re.search(r"http://\S+", server.stderr.readline())[0]
+        pool.submit(httpx.post, f"{address}/detect", json={"text": MARRIED}, trust_env=False, timeout=60)
+        assert server.stdout.readline() == "busy\n"
+        server.terminate()
+        assert server.communicate(timeout=60)[1] == ""
+
+
+def test_large_requests_do_not_block_a_small_one():
+    detector, busy, release = eventnugget.load(SMALL_MODEL), threading.Event(), threading.Event()
     find = detector.model.find
 
     def find_or_hang(passages, *arguments, **options):
-        if passages[0].startswith("large"):
-            busy.set()
-            release.wait(60)
-        return find(passages, *arguments, **options)
+        if not passages[0].startswith("large"):
+            return find(passages, *arguments, **options)
+        busy.set()
+        release.wait(60)
+        return [Findings([]) for _ in passages]
 
     detector.model.find = find_or_hang
     with TestClient(create_app(detector)) as client, ThreadPoolExecutor(50) as pool:
-        large = [pool.submit(client.post, "/detect", json={"text": "large " * 5000}) for _ in range(50)]
+        large = [pool.submit(client.post, "/detect", json={"text": "large " * 2000}) for _ in range(50)]
         assert busy.wait(60)
         assert client.post("/detect", json={"text": MARRIED}).json()["nuggets"]
         assert not any(request.done() for request in large)
         release.set()
+        assert {request.result().status_code for request in large} == {200}
 
 
 def test_a_taken_port_is_a_clear_error(run, model, service):

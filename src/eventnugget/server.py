@@ -140,7 +140,8 @@ def create_app(detector: Detector, *, hosts: Collection[str] | None = None) -> F
 
     def in_lane(batch: list[Document], work: Callable[[], str]) -> Awaitable[str]:
         is_small = len(batch) <= _SMALL_DOCUMENTS and sum(len(d.text) for d in batch) <= _SMALL_CHARACTERS
-        return anyio.to_thread.run_sync(work, limiter=small_lane if is_small else large_lane)
+        # Only a service that is stopping cancels a request, and it must not wait minutes for a long one.
+        return anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=small_lane if is_small else large_lane)
 
     @app.post("/detect", response_model=FoundDocument | FoundBatch, responses={413: {"description": "Body too large"}})
     async def detect(request: DetectRequest, raw: Request) -> Response:
