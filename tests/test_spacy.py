@@ -1,4 +1,5 @@
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -7,8 +8,10 @@ import pytest
 import spacy
 from processes import empty_home
 from rule_model import SMALL_MODEL, use_rules
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from toy import toy_corpus
+
+import eventnugget
 
 TEXT = "😀. Gunmen killed the baker."
 
@@ -64,11 +67,37 @@ def test_joined_and_stored_docs_keep_every_field(monkeypatch):
     assert joined[:3]._.score is joined[:3]._.event is joined[:3]._.arguments is None
 
 
+@pytest.mark.filterwarnings("ignore:.*W101")
+def test_two_triggers_in_one_token_keep_their_own_fields():
+    text, nlp = "The mayor killed&killed the baker.", pipeline(SMALL_MODEL, types="Life.Die")
+    scores = [nugget.score for nugget in eventnugget.load(SMALL_MODEL)(text, types="Life.Die").nuggets]
+    stored = Doc(nlp.vocab).from_bytes(nlp(text).to_bytes())
+    joined = Doc.from_docs([nlp(text), stored])
+    assert len(set(scores)) == 2 and [span._.score for span in joined.spans["events"]] == 2 * scores
+
+
 def test_a_doc_that_the_first_release_annotated_keeps_its_fields():
     doc = pipeline(SMALL_MODEL).make_doc("Bob died")
     doc.spans["events"] = [doc.char_span(4, 8, "Life.Die")]
     doc.user_data = {"eventnugget.realis 4 8 Life.Die": "Actual", "eventnugget.score 4 8 Life.Die": 0.5}
     assert events(doc) == [(4, "died", "Life.Die", "Actual", 0.5)]
+
+
+def test_a_process_that_only_unpickles_the_pipeline_gets_its_attributes():
+    nlp = pipeline(SMALL_MODEL)
+    expected, pickled = events(nlp(TEXT)), pickle.dumps(nlp)
+    Span.remove_extension("score")
+    Doc.remove_extension("foreign_language")
+    assert events(pickle.loads(pickled)(TEXT)) == expected
+
+
+def test_a_pipeline_that_the_first_release_saved_opens_and_can_be_saved_again(tmp_path):
+    nlp = pipeline(SMALL_MODEL)
+    nlp.to_disk(tmp_path)
+    config = tmp_path / "config.cfg"
+    config.write_text(re.sub(r"(?m)^(triggers_only|markup|skip_quotes) = .*\n", "", config.read_text()))
+    spacy.load(tmp_path).to_disk(tmp_path)
+    assert events(spacy.load(tmp_path)(TEXT)) == events(nlp(TEXT)) != []
 
 
 def test_it_leaves_the_home_folder_empty(tmp_path):

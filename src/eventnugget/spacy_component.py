@@ -1,6 +1,7 @@
 """The spaCy component. After `nlp.add_pipe("eventnugget")`, a Doc has its events in `doc.spans["events"]`."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import tee
@@ -86,11 +87,18 @@ class EventComponent:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_detector": None}  # with n_process, each process opens its own
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        _register_extensions()  # a process that only unpickles a pipeline, as Spark's do, has none yet
+
     def _annotated(self, doc: Doc, found: Document) -> Doc:
-        spans = []
+        spans, repeats = [], Counter[Any]()
         for nugget in found.nuggets or ():
             span = doc.char_span(nugget.start, nugget.end, label=nugget.type, alignment_mode="expand")
             assert span is not None  # a trigger is never only white space
+            if earlier := repeats[key := _key(span)]:  # two triggers of one type in one token, as in "shot+stabbed"
+                span.id_ = str(earlier)
+            repeats[key] += 1
             doc.user_data[_key(span)] = dumps([span.start_char, nugget_record(nugget)])
             spans.append(span)
         doc.spans[self._spans_key] = spans
@@ -103,9 +111,9 @@ def _key(span: Span) -> Any:
     """Say where in `Doc.user_data` a span's nugget is kept.
 
     The key has the shape of spaCy's own, so `Doc.from_docs` and `Span.as_doc` move it with the text. It also holds
-    the label, because the two tags of one trigger have different scores.
+    the label and the id, because spans with the same offsets have different scores.
     """
-    return "._.", f"eventnugget {span.label_}", span.start_char, span.end_char
+    return "._.", f"eventnugget {span.label_} {span.id}", span.start_char, span.end_char
 
 
 def _stored(span: Span) -> tuple[dict[str, Any], int]:
