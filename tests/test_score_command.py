@@ -135,6 +135,15 @@ def test_input_options_apply_only_to_files_in_the_users_layout(score, run, syste
         assert score(*sides, *options, "--ids", "ids.txt")["micro"]["mention_type"]["f1"] == 100
 
 
+@pytest.mark.parametrize("system", ["ours.jsonl", "theirs.jsonl"])
+def test_a_headline_is_not_joined_again_to_a_text_that_has_it(score, run, system):
+    raid = {"id": "b", "title": "Raid", "text": TEXT, "nuggets": [{"start": 0, "end": 4, "type": "Conflict.Attack"}]}
+    records("theirs.jsonl", {"id": "a", "title": "", "text": TEXT, "nuggets": NUGGETS}, raid)
+    options = ["--text-field", "title", "--text-field", "text"]
+    assert run("convert", "theirs.jsonl", "-o", "ours.jsonl", *options).code == 0
+    assert score("theirs.jsonl", system, *options)["micro"]["mention_type"]["f1"] == 100
+
+
 def test_files_without_ids_are_paired_in_order(score, run):
     content = "-DOCSTART- O\n\nThey O\nwed B-Marry\n\n-DOCSTART- O\n\nShe O\nquit B-Resign\n"
     for name in ("truth.conll", "guess.conll"):

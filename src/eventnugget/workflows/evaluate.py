@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from eventnugget import scoring
@@ -20,7 +20,7 @@ from eventnugget.formats.corpora.tokens import TokenTables
 from eventnugget.formats.discovery import format_for_another
 from eventnugget.formats.input_file import InputFile, list_file
 from eventnugget.formats.reading import Reading, ReadOptions
-from eventnugget.formats.records import find_field
+from eventnugget.formats.records import Record, find_field
 from eventnugget.formats.report import Report
 from eventnugget.formats.type_lists import TypeFilter, listed_terms, split_type_filter
 from eventnugget.ontology import EVERY_TYPE, TAC_TYPES, filter_terms, nearest_term, types_named
@@ -79,30 +79,38 @@ def score_files(
     return results, texts
 
 
-def inputs_as_written(path: Path, options: ReadOptions) -> Inputs:
+def inputs_as_written(path: Path, options: ReadOptions, gold: Side | None = None) -> Inputs:
     """Find the files of one of several corpora that share a command's options, though only some may need them.
 
     eventnugget writes UTF-8 with the fields `id` and `text`, whatever it read. So the encoding is not applied to a
-    corpus that is valid UTF-8, nor is a field's name to JSON Lines that has our field and not that one.
+    corpus that is valid UTF-8, nor is a field's name to JSON Lines that has our field and not that one, or that
+    already holds the texts of `gold`.
     """
     inputs = Inputs([path], options)
     texts = [InputFile(file.path.with_suffix(".txt")) for file in inputs.files if file.format == "brat"]
     if options.encoding != "utf-8" and all(map(InputFile.is_utf8, [*inputs.files, *texts])):
         inputs.files = [replace(file, encoding="utf-8") for file in inputs.files]
-    if (options.text_fields or options.id_field) and {"id", "text"} <= (fields := _first_fields(inputs.files)):
-        if not all(find_field(fields, name) for name in options.text_fields):
+    if (options.text_fields or options.id_field) and {"id", "text"} <= (first := next(_records(inputs), {})).keys():
+        if not all(find_field(first, name) for name in options.text_fields) or (gold and _is_joined(inputs, gold)):
             inputs.options = replace(inputs.options, text_fields=())
-        if options.id_field and not find_field(fields, options.id_field):
+        if options.id_field and not find_field(first, options.id_field):
             inputs.options = replace(inputs.options, id_field=None)
     return inputs
 
 
-def _first_fields(files: Sequence[InputFile]) -> set[str]:
+def _is_joined(inputs: Inputs, gold: Side) -> bool:
+    """Tell whether the field `text` already holds the headline too, as ours does where the body had that name."""
+    names = inputs.options.text_fields
+    whole = (record for record in _records(inputs) if all(record.get(find_field(record, n) or n) for n in names))
+    return any((str(record.get("id")), record.get("text")) in gold.texts.items() for record in islice(whole, 1))
+
+
+def _records(inputs: Inputs) -> Iterator[Record]:
+    lines = (line for file in inputs.files if file.format == "jsonl" for _, line in file.unchecked_lines())
     with suppress(InputError):  # the reader reports a bad record, with its line
-        lines = (line for file in files if file.format == "jsonl" for _, line in file.unchecked_lines() if line.strip())
-        if isinstance(record := loads(next(lines, "{}"), ""), dict):
-            return set(record)
-    return set()
+        for line in filter(str.strip, lines):
+            if isinstance(record := loads(line, ""), dict):
+                yield record
 
 
 def _has_no_ids(side: Side) -> bool:
@@ -182,7 +190,7 @@ class _SideReader:
 
     def read(self, path: Path, *, format: str | None = None, gold: Side | None = None) -> Side:
         """Read gold or, given gold, a system, which may lack some of the documents that `--ids` lists."""
-        inputs, report = inputs_as_written(path, replace(self._options, format=format)), Report()
+        inputs, report = inputs_as_written(path, replace(self._options, format=format), gold), Report()
         if self._tbf_as_written and all(file.format == "tbf" for file in inputs.files):
             reading = inputs.reading(report)
             side = self._from_tbf(reading, gold)
