@@ -34,6 +34,12 @@ def test_a_misspelling_suggests_the_nearest(wanted, remedy):
         select_types(wanted, KNOWN)
 
 
+@pytest.mark.parametrize(("command", "blank"), [("detect", ""), ("convert -o -", " "), ("score gold.jsonl", ",")])
+def test_a_blank_filter_is_refused_and_does_not_pass_for_no_events(run, command, blank):
+    write(GOLD, "gold.jsonl")
+    assert run(*command.split(), "gold.jsonl", "--types", blank).refused("names nothing")
+
+
 def test_files_of_types(run):
     Path("mine").write_bytes(b"\xef\xbb\xbflife die\r\n\rConflict\r")
     Path("blank.txt").write_text("\n")

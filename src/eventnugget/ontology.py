@@ -86,7 +86,9 @@ def filter_terms(wanted: str | Iterable[str], known: Sequence[str]) -> Iterator[
     with_commas = {label_key(name) for name in known if "," in name}
     for value in [wanted] if isinstance(wanted, str) else wanted:
         parts = [value] if label_key(value) in with_commas else value.split(",")
-        yield from filter(None, map(str.strip, parts))
+        if not (terms := list(filter(None, map(str.strip, parts)))):  # as from a shell variable that is not set
+            raise InputError(f"the filter {value!r} names nothing; name what to keep, or leave the filter out")
+        yield from terms
 
 
 def types_named(term: str, known: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from eventnugget.detectors.manifest import Manifest
 from eventnugget.document import Happening, Nugget, happenings
 from eventnugget.errors import InputError
 from eventnugget.formats.writing import Per
-from eventnugget.ontology import label_key, select_types
+from eventnugget.ontology import filter_terms, label_key, select_types
 
 Names = str | Iterable[str]
 """One name, several joined by commas, or a list of those."""
@@ -110,9 +110,9 @@ class Options:
 
 
 def _select_realis(wanted: Names, known: Sequence[str]) -> tuple[str, ...]:
-    names = [name for names in ([wanted] if isinstance(wanted, str) else wanted) for name in names.split(",")]
+    names = list(filter_terms(wanted, known))
     known_keys = set(map(label_key, known))
-    if lacking := [name.strip() for name in names if label_key(name) not in known_keys]:
+    if lacking := [name for name in names if label_key(name) not in known_keys]:
         remedy = f"choose from {', '.join(known)}" if known else "the model was trained without any"
         raise InputError(f"there is no realis {', '.join(map(repr, lacking))}; {remedy}")
     return tuple(name for name in known if label_key(name) in map(label_key, names))
