@@ -23,7 +23,7 @@ RECORDS = [
     {"id": "own keys", "text": WEDDING, "nuggets": 3, "event": "fair", "more": [{"a": None}]},
     {"id": "stale", "text": WEDDING, "foreign_language": "es", "nuggets": [{"start": 0, "end": 3, "type": "Old"}]},
     {"id": "surrogate", "text": f"\ud83d {WEDDING}", "\udc00": "\udc00"},
-    {"id": "long", "text": "R&amp;D. " + WEDDING * 300},
+    {"id": "long", "text": "R&amp;D. " + (WEDDING * 10 + " " * 8000) * 3},  # three passages, quick to read
     {"id": "foreign", "text": "Hombres armados mataron a siete personas en la ciudad."},
     {"id": "empty", "text": ""},
 ]
@@ -53,9 +53,14 @@ def rules(monkeypatch):
     return use_rules(monkeypatch)
 
 
+@pytest.fixture(scope="module")
+def nlp():
+    return spacy.blank("en")
+
+
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("by_rules", [False, True])
-def test_all_four_agree(run, monkeypatch, by_rules, options):
+def test_all_four_agree(run, monkeypatch, nlp, by_rules, options):
     folder = use_rules(monkeypatch) if by_rules else SMALL_MODEL
     detector = eventnugget.load(folder)
     Path("in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in RECORDS))
@@ -77,10 +82,9 @@ def test_all_four_agree(run, monkeypatch, by_rules, options):
     for document in documents:
         if document.id == "surrogate":  # spaCy cannot hold one
             continue
-        nlp = spacy.blank("en")
         markup = {"markup": bool(document.markup), "skip_quotes": document.markup == "tags+quotes"}
-        nlp.add_pipe("eventnugget", config={"model": str(folder), **options, **markup})
-        doc = nlp(document.text)
+        component = nlp.create_pipe("eventnugget", config={"model": str(folder), **options, **markup})
+        doc = component(nlp(document.text))
         assert (doc._.detected_language, doc._.foreign_language) == (
             document.detected_language,
             document.foreign_language,
