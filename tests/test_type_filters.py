@@ -14,7 +14,7 @@ KNOWN = ["Conflict.Attack", "Justice.Sue", "Justice.Fine", "Life.Die", "Cyber", 
     ("wanted", "expected"),
     [
         ("life_die, CONFLICT.ATTACK,", ["Conflict.Attack", "Life.Die"]),
-        (["justice", "Life.*"], ["Justice.Sue", "Justice.Fine", "Life.Die"]),
+        (["justice", ",", "Life.*"], ["Justice.Sue", "Justice.Fine", "Life.Die"]),
         ("TAC2016", ["Conflict.Attack", "Life.Die"]),
         ("Cyber", ["Cyber"]),
         ("Cyber.*", ["Cyber.Ransom"]),

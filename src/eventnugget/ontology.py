@@ -1,7 +1,7 @@
 """The TAC KBP event types, their spellings, and what a filter of types means."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -81,14 +81,15 @@ def select_types(wanted: str | Iterable[str], known: Iterable[str]) -> tuple[str
     return tuple(name for name in known if name in selected)
 
 
-def filter_terms(wanted: str | Iterable[str], known: Sequence[str]) -> Iterator[str]:
+def filter_terms(wanted: str | Iterable[str], known: Sequence[str]) -> list[str]:
     """Split a filter at its commas, except where they are part of a known type's name."""
     with_commas = {label_key(name) for name in known if "," in name}
-    for value in [wanted] if isinstance(wanted, str) else wanted:
-        parts = [value] if label_key(value) in with_commas else value.split(",")
-        if not (terms := list(filter(None, map(str.strip, parts)))):  # as from a shell variable that is not set
-            raise InputError(f"the filter {value!r} names nothing; name what to keep, or leave the filter out")
-        yield from terms
+    values = [wanted] if isinstance(wanted, str) else list(wanted)
+    parts = (part for value in values for part in ([value] if label_key(value) in with_commas else value.split(",")))
+    terms = list(filter(None, map(str.strip, parts)))
+    if values and not terms:  # as from a shell variable that is not set
+        raise InputError(f"the filter {values[0]!r} names nothing; name what to keep, or leave the filter out")
+    return terms
 
 
 def types_named(term: str, known: Sequence[str]) -> list[str]:

@@ -110,7 +110,7 @@ class Options:
 
 
 def _select_realis(wanted: Names, known: Sequence[str]) -> tuple[str, ...]:
-    names = list(filter_terms(wanted, known))
+    names = filter_terms(wanted, known)
     known_keys = set(map(label_key, known))
     if lacking := [name for name in names if label_key(name) not in known_keys]:
         remedy = f"choose from {', '.join(known)}" if known else "the model was trained without any"

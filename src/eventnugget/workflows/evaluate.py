@@ -140,7 +140,7 @@ def _scored_types(
         return None
     names, paths = split_type_filter(wanted)
     known = [*TAC_TYPES, *sorted(set().union(*(side.types for side in sides)))]
-    terms, literal = list(filter_terms(names, known)), []
+    terms, literal = filter_terms(names, known), []
     for term in terms:
         if not types_named(term, known) and (nearest := nearest_term(term, known, _SURELY_MISSPELT)):
             raise InputError(f"unknown type {term!r}; did you mean {nearest}? If you mean it, list it in a file")
