@@ -18,7 +18,7 @@ from eventnugget.text import segmentation
 
 _SHARE_REPEATED = 0.25
 _SHARE_SAME_NAME = 0.3
-_SHARE_HEADLINED = 0.2
+_SHARE_HEADLINED = 0.5
 _SHARE_IN_HEADLINE = 0.6
 _SHARE_CAPITALISED = 0.3
 _LEAD = 600

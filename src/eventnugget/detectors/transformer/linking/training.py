@@ -27,8 +27,8 @@ Weights = dict[str, Floats]
 
 # Pairs grow with the square of a document's mentions. Past this many, each counts for less.
 _ORDINARY_PAIRS = 30
-_THRESHOLDS = [number / 40 for number in range(16, 31)]
-_USUAL_THRESHOLD = 0.5
+# A wrong merge is worse than a repeated row, so mentions that are more likely apart than together never merge.
+_THRESHOLDS = [number / 40 for number in range(20, 31)]
 _LEAST_LINKS_TO_TUNE = 50
 _BETA = 0.7
 
@@ -148,9 +148,8 @@ def _best_threshold(coreference: Coreference, layers: Layers, dev: Iterable[Stor
             linked[column] += _pair_count(firsts[number] for number in events)
             right[column] += _pair_count((firsts[number], event) for number, event in events.items())
     if wanted < _LEAST_LINKS_TO_TUNE:
-        return _USUAL_THRESHOLD
-    scores = right / (linked + _BETA**2 * wanted)
-    return max(zip(scores, _THRESHOLDS, strict=True), key=lambda s: (s[0], -abs(s[1] - _USUAL_THRESHOLD)))[1]
+        return _THRESHOLDS[0]
+    return _THRESHOLDS[int(np.argmax(right / (linked + _BETA**2 * wanted)))]
 
 
 def _pair_count(keys: Iterable[object]) -> int:
