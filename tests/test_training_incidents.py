@@ -73,6 +73,16 @@ def test_continuing_from_a_model_keeps_its_arguments(tmp_path, folder):
     }
 
 
+def test_pruning_copes_with_batches_that_have_no_arguments(tmp_path, encoder):
+    corpus = toy_corpus(100) + toy_corpus(3, seed=2, incidents=True)
+    assert train(tmp_path / "m", encoder, corpus, share_kept=0.5, epochs=6, learning_rate=4e-3).manifest.roles
+
+
+def test_continuing_on_triggers_alone_says_what_the_model_will_lack(tmp_path, folder, caplog):
+    train(tmp_path / "m", folder, toy_corpus(60), epochs=1, learning_rate=1e-7)
+    assert "no arguments" in caplog.text and "no coreference" in caplog.text
+
+
 def test_an_argument_may_be_long_hold_its_trigger_lie_inside_another_or_in_the_next_sentence(tmp_path, encoder):
     def document(person, length):
         whole = f"The {person} married" + " in the spring" * length

@@ -1,3 +1,5 @@
+"""The `train` command."""
+
 import logging
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +16,7 @@ from eventnugget.formats.reading import ReadOptions
 from eventnugget.formats.report import Report
 from eventnugget.pipeline.detector import load
 from eventnugget.workflows import train as training
+from eventnugget.workflows.evaluate import inputs_as_written
 from eventnugget.workflows.read import Inputs
 from eventnugget.workflows.write import refuse_overwriting
 
@@ -54,8 +57,8 @@ def train(
       eventnugget train train.jsonl --dev dev.jsonl -o my-model
     """
 
-    def read(paths: list[Path], options: ReadOptions) -> list[Document]:
-        inputs, report = Inputs(paths, options), Report(skip_bad)
+    def read(inputs: Inputs) -> list[Document]:
+        report = Report(skip_bad)
         refuse_overwriting(output, inputs.locations)
         documents = list(inputs.documents(report))
         report.log()
@@ -63,12 +66,14 @@ def train(
 
     settings = settings_for(arch, system, given)
     refuse_overwriting(output, [*settings.paths().values(), Path(teacher) if teacher else None])
-    documents = read(paths, options)
+    documents = read(Inputs(paths, options))
     dev_documents = None
     if dev:
-        dev_documents = read([dev], replace(options, ids=dev_ids, format=format_for_another(dev, options.format)))
+        dev_documents = read(
+            inputs_as_written(dev, replace(options, ids=dev_ids, format=format_for_another(dev, options.format)))
+        )
     elif dev_ids:
-        dev_documents = read(paths, replace(options, ids=dev_ids))
+        dev_documents = read(Inputs(paths, replace(options, ids=dev_ids)))
         held = {document.id for document in dev_documents}
         documents = [document for document in documents if document.id not in held]
     plain = replace(options, format=None, ids=None, labels=False)
@@ -78,11 +83,10 @@ def train(
         dev=dev_documents,
         settings=settings,
         teacher=load(teacher) if teacher else None,
-        unlabelled=read(unlabelled, plain) if unlabelled else (),
+        unlabelled=read(Inputs(unlabelled, plain)) if unlabelled else (),
         progress=True,
     )
     manifest = model.manifest
-    f1 = [f"{name} {row['f1']:.1f}" for name, row in manifest.dev_scores["micro"].items() if row["f1"] is not None]
-    if arguments := manifest.dev_scores.get("arguments"):
-        f1.append(f"arguments {arguments['f1'] or 0:.1f}")
+    rows = manifest.dev_scores["micro"] | {"arguments": manifest.dev_scores.get("arguments")}
+    f1 = [f"{name} {row['f1']:.1f}" for name, row in rows.items() if row and row["f1"] is not None]
     log.info("Wrote %s (%s, threshold %.2f). Dev F1, by overlap: %s", output, arch, manifest.threshold, ", ".join(f1))

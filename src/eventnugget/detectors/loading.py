@@ -32,7 +32,9 @@ def locate(model: str | os.PathLike[str] | None) -> Path:
     if model is None:
         return BUNDLED_MODEL
     path = Path(model)
-    if model == "en" and not (path / MANIFEST_FILE).exists():  # a folder named "en" often holds English text
+    manifest = path / MANIFEST_FILE
+    # A folder named "en" often holds English text, and may even have a manifest of its own kind.
+    if model == "en" and not (manifest.is_file() and b'"architecture"' in manifest.read_bytes()):
         return BUNDLED_MODEL
     if path.exists():
         return path

@@ -7,12 +7,16 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import regex
+
 from eventnugget.document import Realis
 from eventnugget.errors import ModelError
 
 FORMAT_VERSION = 2
 MANIFEST_FILE = "manifest.json"
 REMEDY = "copy or train the model again"
+_LANGUAGES_OF_FORMAT_1: dict[str | None, str] = {"iw": "he", "jw": "jv"}
+"""Its language identifier had codes of its own for Hebrew and Javanese."""
 
 Files = Mapping[str, bytes]
 """The content of a model's other files, by name."""
@@ -50,11 +54,13 @@ class Manifest:
             manifest._check()
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ModelError(f"{path}: damaged ({error}); {REMEDY}") from error
-        return manifest
+        return replace(manifest, language=_LANGUAGES_OF_FORMAT_1.get(manifest.language, manifest.language))
 
     def _check(self) -> None:
-        if not (0 <= self.threshold <= 1 and isinstance(self.files, dict) and isinstance(self.language, str | None)):
-            raise ValueError("its threshold, language or files are not valid")
+        if isinstance(self.threshold, bool) or not 0 <= self.threshold <= 1 or not isinstance(self.files, dict):
+            raise ValueError("its threshold or its list of files is not valid")
+        if self.language is not None and not regex.fullmatch(r"[a-z]{2,3}(-\w+)?", self.language):
+            raise ValueError("its language is not a code such as en")
         if not (isinstance(self.types, list) and self.types and all(isinstance(name, str) for name in self.types)):
             raise ValueError("its types are not a list of names")
         if self.realis != [value for value in Realis if value in self.realis]:
@@ -67,7 +73,9 @@ class Manifest:
             raise ValueError("its checksum does not fit its labels and settings")
 
     def _checksum(self) -> str:
-        return hashlib.sha256(json.dumps([self.types, self.realis, self.roles, self.settings]).encode()).hexdigest()
+        return hashlib.sha256(
+            json.dumps([self.types, self.realis, self.roles, self.settings], sort_keys=True).encode()
+        ).hexdigest()
 
     def read_files(self, folder: Path) -> Files:
         return {name: self._read_file(folder, name) for name in self.files}

@@ -24,7 +24,7 @@ def find_field(names: Iterable[str], wanted: str) -> str | None:
     """Find the field of that name or, failing that, the only one that differs by case or padding."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    alike = [name for name in names if str(name).strip().casefold() == wanted.strip().casefold()]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -1,12 +1,11 @@
 """Pairing the system's spans with gold's in one document, as the TAC scorer does."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from operator import itemgetter
 
 from eventnugget.document import Span
 from eventnugget.errors import InputError
-from eventnugget.scoring.mentions import Mention
 
 OVERLAPS_PER_SPAN = 100
 """A document is refused if it has more overlapping pairs than this for each span, as time would grow quadratically."""
@@ -61,24 +60,6 @@ class Overlaps:
                 system_taken.add(s)
                 pairs.append((overlap, s, best.pop()))
         return sorted(pairs, key=_best_first) if system_taken else pairs
-
-
-def overlapping_pairs(gold: Sequence[Mention], system: Sequence[Mention], *, exact: bool) -> list[Pair]:
-    """List every pair that shares a unit, best first. Ties go to the earlier system mention, then gold mention."""
-    limit = OVERLAPS_PER_SPAN * (len(gold) + len(system))
-    return _ranked([m.spans for m in gold], [m.spans for m in system], exact, limit, "a document")
-
-
-def greedy_mapping(pairs: Iterable[Pair]) -> list[Pair]:
-    """Accept pairs in order while neither mention is taken. The official metric is greedy, not optimal."""
-    system_taken, gold_taken, accepted = set(), set(), []
-    for pair in pairs:
-        _, s, g = pair
-        if s not in system_taken and g not in gold_taken:
-            system_taken.add(s)
-            gold_taken.add(g)
-            accepted.append(pair)
-    return accepted
 
 
 def _best_first(pair: tuple[float, int, object]) -> tuple[float, int]:

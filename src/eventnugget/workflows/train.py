@@ -11,7 +11,7 @@ from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.settings import Settings
 from eventnugget.detectors.transformer.settings import TransformerSettings
 from eventnugget.document import Document, labelled, unique
-from eventnugget.errors import InputError
+from eventnugget.errors import InputError, ModelError
 from eventnugget.pipeline.detector import Detector, load, run_model
 from eventnugget.scoring.comparison import PLAIN
 from eventnugget.system import atomic
@@ -92,6 +92,11 @@ def _check_output(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder}: is a file, and a model is a folder; choose another name")
-    own = {MANIFEST_FILE, *Manifest.read(folder).files} if (folder / MANIFEST_FILE).exists() else set()
+    try:
+        own = {MANIFEST_FILE, *Manifest.read(folder).files} if (folder / MANIFEST_FILE).exists() else set()
+    except ModelError as error:
+        raise InputError(
+            f"{folder}: holds a {MANIFEST_FILE} that cannot be read; delete it, or choose another folder"
+        ) from error
     if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
         raise InputError(f"{folder}: holds {others[0]}, which is no part of a model; choose another folder")

@@ -20,8 +20,8 @@ from eventnugget.detectors.manifest import Files
 from eventnugget.detectors.papers import bio
 from eventnugget.detectors.papers.gold import LabelledSentence
 from eventnugget.detectors.papers.parsing import Sentence
-from eventnugget.scoring import PRF, Mention
-from eventnugget.scoring.matching import greedy_mapping, overlapping_pairs
+from eventnugget.scoring import PRF
+from eventnugget.scoring.matching import Overlaps, Spans
 from eventnugget.system.progress import tracked
 from eventnugget.text.markup import PLACEHOLDERS
 
@@ -213,15 +213,15 @@ def trigger_scores(tagger: Tagger, gold: Sequence[LabelledSentence]) -> PRF:
     """Score as the paper's table 3 does: a double-tagged trigger counts once, and overlap in tokens earns a share."""
     credit, in_system, in_gold = 0.0, 0, 0
     for sentence, found in zip(gold, tagger.triggers([sentence.tokens for sentence in gold]), strict=True):
-        wanted = _mentions(event.tokens for event in sentence.events)
-        pairs = overlapping_pairs(wanted, _mentions(tokens for tokens, _ in found), exact=False)
-        credit += sum(overlap for overlap, _, _ in greedy_mapping(pairs))
+        wanted, spans = _spans(event.tokens for event in sentence.events), _spans(tokens for tokens, _ in found)
+        overlaps = Overlaps(wanted, spans, exact=False, document="dev")
+        credit += sum(overlap for overlap, _, _ in overlaps.mapping([None] * len(wanted), [[None]] * len(spans)))
         in_system, in_gold = in_system + len(found), in_gold + len(wanted)
     return PRF.from_counts(100 * credit, in_system, in_gold)
 
 
-def _mentions(triggers: Iterable[range]) -> list[Mention]:
-    return [Mention(((tokens.start, tokens.stop),), "EVENT", None) for tokens in dict.fromkeys(triggers)]
+def _spans(triggers: Iterable[range]) -> list[Spans]:
+    return [((tokens.start, tokens.stop),) for tokens in dict.fromkeys(triggers)]
 
 
 def _gold_tags(sentence: LabelledSentence) -> torch.Tensor:

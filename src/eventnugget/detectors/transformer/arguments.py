@@ -31,7 +31,11 @@ class RoleScheme:
 
     @classmethod
     def of(cls, design: ArgumentDesign, roles: Mapping[str, Sequence[str]]) -> Self:
-        return cls(design.columns, {**roles, OPEN_TYPE: design.open_roles}, whole_window=design.whole_window)
+        return cls(
+            design.columns,
+            dict(sorted(roles.items())) | {OPEN_TYPE: design.open_roles},
+            whole_window=design.whole_window,
+        )
 
     def decode(
         self, passage: str, context: Context, type_name: str, probabilities: Floats, threshold: float

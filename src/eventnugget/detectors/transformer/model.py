@@ -1,11 +1,12 @@
 """Running a trained transformer: triggers, then their arguments, and for the whole document, coreference."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.model import Findings, Model
@@ -38,14 +39,15 @@ class TransformerModel(Model):
         is_old = manifest.format_version == 1
         self.design = design = migration.design_of(manifest) if is_old else Design.from_json(manifest.settings)
         self.scheme = TriggerScheme(design.type_sets, manifest.realis)
-        self._linker = None
+        self.linker: Callable[[str, list[Nugget], NDArray[np.float16]], list[Nugget]] | None = None
+        """Takes a document's text, its nuggets and their triggers' states."""
         if is_old:
             tokenizer = read_tokenizer(files[TOKENIZER_FILE])
             self._encode = migration.encoder_of(manifest, files, self.scheme)
         else:
             embeddings = Embeddings.from_files(files)
             tokenizer, self._encode = embeddings.tokenizer, open_encoder(files[GRAPH_FILE], embeddings)
-            self._linker = Linker(design.linker, files, embeddings) if design.linker else None
+            self.linker = Linker(design.linker, files, embeddings).link if design.linker else None
         self._cutter = WindowCutter(tokenizer, design.window)
         if arguments := design.arguments:
             self._roles = RoleScheme.of(arguments, manifest.roles)
@@ -59,9 +61,9 @@ class TransformerModel(Model):
         return [self._findings(passage, threshold, triggers_only) for passage in passages]
 
     def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
-        if not (self._linker and nuggets):
+        if not (self.linker and nuggets):
             return nuggets
-        return self._linker.link(text, nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1))
+        return self.linker(text, nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1))
 
     def predict(self, passage: str) -> Predictions:
         """The probabilities behind the nuggets, which a student learns from."""
@@ -72,10 +74,8 @@ class TransformerModel(Model):
         found = list(self.scheme.decode(passage, encoded.predictions, self.design.calibration, threshold))
         if triggers_only:
             return Findings([nugget for _, nugget in found])
-        return Findings(
-            self._with_arguments(passage, encoded, found),
-            encoded.states[[candidate for candidate, _ in found]].astype(np.float16).tobytes(),
-        )
+        states = encoded.states[[candidate for candidate, _ in found if self.linker]]
+        return Findings(self._with_arguments(passage, encoded, found), states.astype(np.float16).tobytes())
 
     def _pass(self, passage: str) -> _Pass:
         tokenized = self._cutter.cut(passage)

@@ -8,7 +8,6 @@ from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl, Locator
 
-import defusedxml.sax
 import regex
 
 from eventnugget.document import Document
@@ -111,6 +110,8 @@ def _phrase(element: Element, text: str | None) -> Phrase | None:
 
 
 def _parse(file: InputFile) -> Element:
+    import defusedxml.sax  # slow to import, and every command loads this module
+
     tree = _Tree()
     try:
         defusedxml.sax.parse(io.StringIO(file.text()), tree)

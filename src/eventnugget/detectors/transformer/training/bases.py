@@ -66,6 +66,7 @@ class Base:
     scheme: TriggerScheme | None = None
     roles: RoleScheme | None = None
     argument_layers: Sequence[Weights] = ()
+    has_linker: bool = False
 
     @property
     def is_small(self) -> bool:
@@ -157,6 +158,7 @@ def _from_model(folder: Path) -> Base:
         scheme=model.scheme,
         roles=RoleScheme.of(design.arguments, model.manifest.roles) if design.arguments else None,
         argument_layers=layers("arguments.layers", shapes.argument_layers),
+        has_linker=bool(design.linker),
     )
 
 

@@ -137,6 +137,11 @@ class ExampleMaker:
                 columns = [column for column, role in enumerate(roles.columns) if role == argument.role]
                 if covered.start < covered.stop and depth < len(columns):
                     arguments.append((columns[depth], covered.start, covered.stop - 1))
+                    first, last = context.word_offsets[0, 0] + shift, context.word_offsets[-1, 1] + shift
+                    if argument.start < first - 1 or argument.end > last + 1:
+                        self.problems[
+                            "arguments reach beyond their trigger's sentence or window, and are learnt in part"
+                        ] += 1
                 else:
                     self.problems["arguments lie too far from their trigger or cover no word, and are left out"] += 1
             yield Event(

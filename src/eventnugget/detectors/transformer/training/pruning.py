@@ -44,11 +44,12 @@ class Pruner:
 
     def _select(self, parameter: Tensor, dimension: int, kept: Tensor) -> None:
         parameter.data = parameter.data.index_select(dimension, kept)
-        moments = self._optimizer.state[parameter]
+        moments = self._optimizer.state.get(parameter, {})
         for name in moments.keys() & {"exp_avg", "exp_avg_sq"}:
             moments[name] = moments[name].index_select(dimension, kept)
 
 
 def _effect_of_inputs(linear: nn.Linear) -> Tensor:
-    assert linear.weight.grad is not None
+    if linear.weight.grad is None:  # the layers for arguments take no part in a batch that has none
+        return linear.weight.new_zeros(linear.in_features)
     return (linear.weight.detach() * linear.weight.grad).sum(dim=0)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.model import TrainingJob
@@ -85,20 +86,19 @@ class Selector:
 
     def _linker(self, manifest: Manifest, files: Files) -> tuple[dict[str, Any], dict[str, bytes]]:
         """It learns from what the finished encoder finds, mistakes and all, as that is what it will be given."""
-        splits = [list(filter(_teaches_links, documents)) for documents in (self._job.train, self._job.dev)]
+        splits = [list(filter(teaches_links, documents)) for documents in (self._job.train, self._job.dev)]
         if not splits[0]:
             return {}, {}
         log.info("Learning coreference from %d documents", len(splits[0]))
-        recorder = _Recorder(manifest, files)
-        self._job.detect(recorder, splits[0] + splits[1], manifest.threshold)
-        train, dev = (
-            [
-                LinkExample(gold, *recorder.found[gold.text])
-                for gold in map(cleaned, split)
-                if gold.text in recorder.found
-            ]
-            for split in splits
-        )
+        model, found = TransformerModel(manifest, files), {}
+
+        def record(text: str, nuggets: list[Nugget], states: NDArray[np.float16]) -> list[Nugget]:
+            found[text] = nuggets, states
+            return nuggets
+
+        model.linker = record
+        self._job.detect(model, splits[0] + splits[1], manifest.threshold)
+        train, dev = ([LinkExample(d, *found[d.text]) for d in map(cleaned, s) if d.text in found] for s in splits)
         return train_linker(train, dev, Embeddings.from_files(files), self._seed)
 
 
@@ -123,19 +123,6 @@ def untuned_design(network: Network, base: Base, settings: TransformerSettings) 
     return Design(type_sets=type_sets, window=settings.window, gate=GATE_LOGIT, shapes=shapes, arguments=arguments)
 
 
-def _teaches_links(document: Document) -> bool:
+def teaches_links(document: Document) -> bool:
     nuggets = document.nuggets or ()
     return any(n.event is not None or any(each.refers_to for each in n.arguments or ()) for n in nuggets)
-
-
-class _Recorder(TransformerModel):
-    """Keeps what the step for a whole document is given, by the document's text."""
-
-    def __init__(self, manifest: Manifest, files: Files) -> None:
-        super().__init__(manifest, files)
-        self.found: dict[str, tuple[list[Nugget], np.ndarray]] = {}
-
-    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
-        if nuggets:
-            self.found[text] = nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1)
-        return nuggets

@@ -14,13 +14,13 @@ from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.model import TrainingJob
 from eventnugget.detectors.transformer.embeddings import read_tokenizer
 from eventnugget.detectors.transformer.settings import TransformerSettings
-from eventnugget.detectors.transformer.training.bases import load_base, sentence_vectors, suited_to
+from eventnugget.detectors.transformer.training.bases import Base, load_base, sentence_vectors, suited_to
 from eventnugget.detectors.transformer.training.examples import Example, ExampleMaker
 from eventnugget.detectors.transformer.training.fitting import Checkpoint, Fitter, plan_epochs
 from eventnugget.detectors.transformer.training.labels import Labels
 from eventnugget.detectors.transformer.training.loss import Batch
 from eventnugget.detectors.transformer.training.network import Network
-from eventnugget.detectors.transformer.training.selection import Selector
+from eventnugget.detectors.transformer.training.selection import Selector, teaches_links
 from eventnugget.detectors.transformer.training.teacher import teachers_predictions
 from eventnugget.detectors.transformer.windows import WindowCutter
 from eventnugget.document import Document
@@ -45,15 +45,14 @@ def train(job: TrainingJob, settings: TransformerSettings) -> tuple[Manifest, Fi
     cutter = WindowCutter(read_tokenizer(base.tokenizer), settings.window)
     _check_readable(documents, cutter, settings.base)
     labels = Labels.of(documents, has_open_types=bool(settings.type_encoder))
-    if base.scheme and (lost := sorted(set(base.scheme.types) - set(labels.triggers.types))):
-        log.warning("The new model will lack the base's types that the documents do not have: %s", ", ".join(lost))
-    if base.roles and not labels.roles:
-        log.warning("The new model will find no arguments, as the documents have none")
+    _say_what_is_lost(base, labels, documents)
     type_vectors = None
     if settings.type_encoder and labels.open_types:
         names = [regex.sub(r"[._-]", " ", name) for name in (*labels.triggers.types, *labels.open_types)]
         type_vectors = sentence_vectors(settings.type_encoder, names)
         job = replace(job, train=list(map(_without_open_types, job.train)), dev=list(map(_without_open_types, job.dev)))
+        if not any(document.nuggets for document in job.dev):
+            raise InputError("the dev documents have open types only, which a model does not report; add TAC events")
 
     maker = ExampleMaker(cutter, labels, teachers_predictions(job, documents + unlabelled, labels.triggers))
     examples = _examples(maker, documents, "Preparing labelled text", job.progress)
@@ -116,6 +115,15 @@ def _check_readable(documents: Sequence[Document], cutter: WindowCutter, base: s
             f"{base} has no vocabulary for {share:.0%} of the training text; choose an encoder for its language, "
             "such as --base sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
         )
+
+
+def _say_what_is_lost(base: Base, labels: Labels, documents: Sequence[Document]) -> None:
+    if base.scheme and (lost := sorted(set(base.scheme.types) - set(labels.triggers.types))):
+        log.warning("The new model will lack the base's types that the documents do not have: %s", ", ".join(lost))
+    if base.roles and not labels.roles:
+        log.warning("The new model will find no arguments, as the documents have none")
+    if base.has_linker and not any(map(teaches_links, documents)):
+        log.warning("The new model will find no coreference, as the documents have none")
 
 
 def _without_open_types(document: Document) -> Document:
