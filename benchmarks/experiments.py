@@ -6,6 +6,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,6 +67,13 @@ def casie(data: Path) -> Splits:
     folder = data / "corpora" / "casie"
     ids = (folder / "splits" / "split1" / f"{name}.txt" for name in ("train", "dev", "test"))
     return Splits(*(list(eventnugget.read(folder / "annotation", format="casie", ids=path)) for path in ids))
+
+
+def triggers_alone(splits: Splits) -> Splits:
+    def bare(document: Document) -> Document:
+        return replace(document, nuggets=tuple(replace(n, arguments=None, event=None) for n in document.nuggets))
+
+    return Splits(*(list(map(bare, documents)) for documents in splits))
 
 
 class Results:

@@ -8,7 +8,16 @@ from pathlib import Path
 
 import numpy as np
 from common import print_hardware
-from experiments import Results, Row, Splits, casie, experiment_parser, print_end_to_end, words_per_second
+from experiments import (
+    Results,
+    Row,
+    Splits,
+    casie,
+    experiment_parser,
+    print_end_to_end,
+    triggers_alone,
+    words_per_second,
+)
 
 import eventnugget
 from eventnugget import Document, TransformerSettings
@@ -56,6 +65,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("settings", nargs="*", metavar="NAME=NUMBER", help="fields of TransformerSettings")
     parser.add_argument("--base", default=TransformerSettings.base)
     parser.add_argument("--documents", type=int, help="train on a sample of this size, and hold dev out of it")
+    parser.add_argument("--triggers-only", action="store_true", help="leave out arguments and coreference")
     parser.add_argument("--report", choices=SPLITS[1:], default="dev", help="test is for a final figure only")
     return parser.parse_intermixed_args()
 
@@ -63,14 +73,17 @@ def arguments() -> argparse.Namespace:
 def main() -> None:
     given = arguments()
     print_hardware()
-    train, dev, test = corpus(given.data, given.corpus)
+    splits = corpus(given.data, given.corpus)
+    train, dev, test = triggers_alone(splits) if given.triggers_only else splits
     reported = test if given.report == "test" else dev
     if given.documents:
         train, dev = random.Random(0).sample(train, len(train))[: given.documents], None
     changes = {name: json.loads(value) for name, value in (item.split("=") for item in given.settings)}
     settings = TransformerSettings(base=given.base, **changes)
     size = f"sample{len(train)}" if given.documents else str(len(train))
-    name = "-".join([given.corpus, size, Path(given.base).name, *sorted(given.settings)])
+    name = "-".join(
+        [given.corpus, size, Path(given.base).name, *sorted(given.settings), *["triggers"] * given.triggers_only]
+    )
     results, splits = Results(given.work), Splits(train, dev, reported)
 
     training = results.training(name, splits, settings)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import spacy
 from common import print_hardware
-from experiments import Results, Row, casie, experiment_parser, print_table, words_per_second
+from experiments import Results, Row, casie, experiment_parser, print_table, triggers_alone, words_per_second
 from spacy.cli.init_config import init_config
 from spacy.cli.train import train
 from spacy.tokens import DocBin
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="stop spancat's training early, for a trial run")
     arguments = parser.parse_args()
     print_hardware()
-    results, splits, folder = Results(arguments.work), casie(arguments.data), arguments.work / "spancat"
+    results, splits, folder = Results(arguments.work), triggers_alone(casie(arguments.data)), arguments.work / "spancat"
     cost = results.row("spancat-training", lambda: fit(splits.train, splits.tuning, folder, arguments.steps))
     print(f"spancat's training: {cost['seconds'] / 60:.1f} min on the clock")
 
@@ -78,7 +78,7 @@ def main() -> None:
     rows = [row(f"spancat, threshold {threshold}", cost["cpu_seconds"], lambda: detect(nlp, test))]
     for base in arguments.bases:
         # Named as in own_corpus.py, so that the two share their models.
-        run = (f"casie-{len(splits.train)}-{Path(base).name}", splits, TransformerSettings(base=base))
+        run = (f"casie-{len(splits.train)}-{Path(base).name}-triggers", splits, TransformerSettings(base=base))
         seconds, ours = results.training(*run)["seconds"], results.model(*run)
         rows.append(row(base, seconds, lambda ours=ours: list(ours.pipe(test, workers=1))))
     print_table(

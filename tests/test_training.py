@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 
 import eventnugget
-from eventnugget import Document, InputError, Nugget, TransformerSettings
+from eventnugget import Document, InputError, Nugget, Realis, TransformerSettings
 from eventnugget.detectors.transformer.training import selection, trainer
 from eventnugget.detectors.transformer.training.fitting import Fitter
 from eventnugget.detectors.transformer.training.selection import Selector
@@ -253,6 +253,22 @@ def test_a_run_first_checks_the_corpus_and_says_how_long_it_will_take(tmp_path, 
 def test_more_layers_than_the_base_has_are_refused(run, encoder, option):
     eventnugget.write(toy_corpus(20), "train.jsonl")
     assert run("train", "train.jsonl", "-o", "m", "--base", encoder, option, 4).refused("has 3 layers", option)
+
+
+def test_mixing_the_base_back_in_keeps_what_the_new_labels_would_undo(tmp_path, model):
+    corpus = [
+        replace(d, nuggets=tuple(replace(n, realis=Realis.OTHER) if n.text == "married" else n for n in d.nuggets))
+        for d in toy_corpus(200)
+    ]
+    realis = [
+        train(tmp_path / "m", str(model), corpus, {"epochs": 4, "base_share": share})(
+            "The baker married in the spring."
+        )
+        .nuggets[0]
+        .realis
+        for share in (0, 0.95)
+    ]
+    assert realis == ["Other", "Actual"]
 
 
 def test_a_teachers_labels_are_made_once(tmp_path, encoder, model, monkeypatch):

@@ -25,7 +25,9 @@ STUDENT = TransformerSettings(
     base=MINILM, epochs=6, learning_rate=3e-4, batch_pieces=2048, full_layers=2, share_kept=2 / 3, dropout=0.05
 )
 DRILL = TransformerSettings(epochs=1, learning_rate=1e-4, batch_pieces=2048)
-INCIDENTS = TransformerSettings(epochs=6, learning_rate=2e-4, batch_pieces=2048, argument_layers=3, type_encoder=MINILM)
+INCIDENTS = TransformerSettings(
+    epochs=6, learning_rate=2e-4, batch_pieces=2048, argument_layers=3, type_encoder=MINILM, base_share=0.5
+)
 REALIS_REPEATS = 3
 TRIAL = {"epochs": 3, "learning_rate": 4e-3, "batch_pieces": 256, "full_layers": 1, "argument_layers": 1}
 

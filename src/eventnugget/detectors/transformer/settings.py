@@ -42,4 +42,7 @@ class TransformerSettings(Settings):
         path=True,
     )
     share_kept: float = setting(1.0, "Below 1, attention heads and neurons are pruned, for speed.", least=0.01, most=1)
+    base_share: float = setting(
+        0.0, "With a base that has the same types: the share of its weights to mix back in at the end.", least=0, most=1
+    )
     dropout: float = setting(0.1, "The share of activations dropped in training.", least=0, most=0.9)

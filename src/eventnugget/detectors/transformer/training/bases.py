@@ -91,6 +91,8 @@ def suited_to(base: Base, settings: TransformerSettings) -> TransformerSettings:
         raise InputError(f"{settings.base} reads at most {base.most_tokens} tokens; choose a smaller --window")
     if depth < 2:
         raise InputError(f"{settings.base} has only one layer; choose a deeper encoder")
+    if settings.base_share and (settings.share_kept < 1 or not base.scheme):
+        raise InputError("--base-share needs a model to continue from, and no pruning; leave it out")
     for name in ("frozen_layers", "full_layers", "argument_layers"):
         if (getattr(settings, name) or 0) > depth:
             raise InputError(f"{settings.base} has {depth} layers; give --{name.replace('_', '-')} no more than that")
