@@ -151,8 +151,8 @@ def test_a_damaged_model(folder, tmp_path):
 
 @pytest.mark.parametrize(("name", "remedy"), [("this", "python -m spacy download this"), ("../pipeline", "package")])
 def test_a_manifest_can_name_only_an_installed_pipeline(folder, tmp_path, run, name, remedy):
-    manifest = shutil.copytree(folder, tmp_path / "copy") / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"settings": {"pipeline": name}}))
+    manifest = Manifest.read(folder)
+    replace(manifest, settings={"pipeline": name}).write(tmp_path / "copy", manifest.read_files(folder))
     Path("a.txt").write_text(MARRIED)
     result = run("detect", "a.txt", "-m", "copy")
     assert result.refused(remedy) and not result.out  # importing `this` would print a poem
