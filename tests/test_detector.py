@@ -162,4 +162,6 @@ def test_a_repository_id_is_fetched_from_the_hub(model, monkeypatch):
     asked = []
     monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *a, **k: asked.append((a, k)) or str(model))
     assert labels(eventnugget.load("someone/events")(MARRIED)) == [("married", "Life.Marry", "Actual")]
-    assert asked == [(("someone/events",), {"allow_patterns": ["manifest.json", "model.onnx", "tokenizer.json"]})]
+    assert asked == [
+        (("someone/events",), {"allow_patterns": ["manifest.json", "model.onnx", "embeddings.npz", "tokenizer.json"]})
+    ]

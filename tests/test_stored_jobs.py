@@ -60,9 +60,9 @@ def test_filtered_results_of_format_1_never_serve_a_wider_job(detect):
 @pytest.mark.parametrize(("sample", "options"), [("1-filtered-job", FILTERS), ("2", [])])
 def test_a_job_whose_model_has_changed_starts_again(run, sample, options):
     shutil.copytree(STORED / sample, ".", dirs_exist_ok=True)
-    path = shutil.copytree(SMALL_MODEL, Path("model")) / "manifest.json"
+    path = shutil.copytree(SMALL_MODEL, Path("changed")) / "manifest.json"
     manifest = json.loads(path.read_text())
     manifest["settings"]["window"] = 24
     path.write_text(json.dumps(manifest))
-    messages = run("detect", "news.jsonl", "-m", "model", "-o", "out.jsonl", *options).err
+    messages = run("detect", "news.jsonl", "-m", "changed", "-o", "out.jsonl", *options).err
     assert "another model" in messages and "Resuming" not in messages and "Wrote" in messages
