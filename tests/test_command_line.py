@@ -89,4 +89,4 @@ def test_a_pipe_that_nobody_reads_gives_no_message(shell, arguments, code):
 
 def test_detect_leaves_the_home_folder_empty(shell, tmp_path):
     with empty_home(tmp_path) as environment:
-        assert shell(f"{DETECT} -o out.parquet", env=environment).returncode == 0
+        assert shell(f"{DETECT} -o out.xlsx", env=environment).returncode == 0
