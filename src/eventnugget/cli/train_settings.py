@@ -25,7 +25,9 @@ class TrainCommand(TyperCommand):
     """Its help lists what most people need first, then each architecture's options under a heading."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        records = {parameter.name: parameter.get_help_record(ctx) for parameter in self.get_params(ctx)}
+        # The name of the help option's parameter differs between versions of Click.
+        parameters = {"help" if "--help" in each.opts else each.name: each for each in self.get_params(ctx)}
+        records = {name: parameter.get_help_record(ctx) for name, parameter in parameters.items()}
         sections = {"Arguments": {"paths": records["paths"]}, "Options": {name: records[name] for name in _COMMON}}
         default, *papers = ARCHITECTURES
         for name in (*papers, default):

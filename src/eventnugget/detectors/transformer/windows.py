@@ -110,7 +110,7 @@ class WindowCutter:
         offsets = _as_array(encoding.offsets) - 1
         # Tokens for white space alone are left out, so that line endings cannot change a result.
         following_word = np.searchsorted(words[:, 1], offsets[:, 0], side="right")
-        in_word = np.append(words[:, 0], len(passage))[following_word] < offsets[:, 1]
+        in_word = np.append(words[:, 0], np.int64(len(passage)))[following_word] < offsets[:, 1]
         tokens, token_ends = np.array(encoding.ids, np.int64)[in_word], offsets[in_word, 1]
         if not len(tokens):
             return Tokenized(words[:0], tokens, in_word[:0], [], [])

@@ -154,7 +154,7 @@ def _salience(words: Words, before: slice, in_argument: Floats) -> tuple[Floats,
     sentence, place = words.sentence[before], words.in_sentence[before]
     back = words.sentence[at] - sentence
     name = words.capital[before] * words.rarity[before]
-    opens_name = (name > _NAME_RARITY) & (np.append(0, name[:-1]) <= _NAME_RARITY)
+    opens_name = (name > _NAME_RARITY) & (np.append(np.float32(0), name[:-1]) <= _NAME_RARITY)
     is_pronoun = ids == words.first_use[at]
 
     # Names, marks and uses of the same pronoun: how many come earlier, earlier in the sentence, and later.
