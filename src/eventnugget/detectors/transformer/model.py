@@ -72,7 +72,7 @@ class TransformerModel(Model):
     def _findings(self, passage: str, threshold: float, triggers_only: bool) -> Findings:
         encoded = self._pass(passage)
         found = list(self.scheme.decode(passage, encoded.predictions, self.design.calibration, threshold))
-        if triggers_only:
+        if triggers_only or not found:
             return Findings([nugget for _, nugget in found])
         states = encoded.states[[candidate for candidate, _ in found if self.linker]]
         return Findings(self._with_arguments(passage, encoded, found), states.astype(np.float16).tobytes())

@@ -64,6 +64,8 @@ class TriggerScheme:
         event = 1 - predictions.rows[:, 0]
         least = LEAST_PROBABILITY if calibration.score(LEAST_PROBABILITY) < threshold else 0
         likely = np.flatnonzero(event >= least)
+        if not len(likely):
+            return
         words, rows = predictions.candidates[likely].tolist(), predictions.rows[likely]
         begins, ends = rows[:, self.boundary.start].tolist(), rows[:, self.ending.start].tolist()
         for span in ranked_spans(words, event[likely].tolist(), begins, ends):
