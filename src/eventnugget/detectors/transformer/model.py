@@ -74,8 +74,10 @@ class TransformerModel(Model):
         found = list(self.scheme.decode(passage, encoded.predictions, self.design.calibration, threshold))
         if triggers_only or not found:
             return Findings([nugget for _, nugget in found])
-        states = encoded.states[[candidate for candidate, _ in found if self.linker]]
-        return Findings(self._with_arguments(passage, encoded, found), states.astype(np.float16).tobytes())
+        nuggets = self._with_arguments(passage, encoded, found)
+        if not self.linker:
+            return Findings(nuggets)
+        return Findings(nuggets, encoded.states[[candidate for candidate, _ in found]].astype(np.float16).tobytes())
 
     def _pass(self, passage: str) -> _Pass:
         tokenized = self._cutter.cut(passage)
