@@ -28,9 +28,9 @@ _UNKNOWN = 1_000_000
 
 def broken_words(text: str) -> Iterator[Edit]:
     """Close the gap in each broken word. Its hyphen goes too, unless the word is a compound."""
-    if not _BREAK.search(text):
+    if not _BREAK.search(text, concurrent=False):
         return
-    own_words = Counter(word[0].lower() for word in _WORD.finditer(text))
+    own_words = Counter(word[0].lower() for word in _WORD.finditer(text, concurrent=False))
     for match, left, right in _breaks(text, own_words):
         hyphen = _hyphen_by_shape(left, right)
         left, right = left.lower(), right.lower()

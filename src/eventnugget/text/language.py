@@ -73,8 +73,8 @@ def identify(text: str) -> str | None:
     text = _sampled(text)
     words = _latin_words(text)
     if not text.isascii() and _BEYOND_LATIN.search(text):
-        other = " ".join(_OTHER_WORD.findall(text))
-        han, kana = "".join(_HAN.findall(other)), "".join(_KANA.findall(other))
+        other = " ".join(_OTHER_WORD.findall(text, concurrent=False))
+        han, kana = ("".join(script.findall(other, concurrent=False)) for script in (_HAN, _KANA))
         # Latin names are common in any script, so they count for less. A Chinese word has about two characters.
         size = len(other) / 5 + 0.3 * (len(han) + len(kana))
         name_size = 0.1 if _LATIN_TOUCHING_HAN.search(text) else 0.4

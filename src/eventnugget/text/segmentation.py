@@ -1,4 +1,8 @@
-"""Cutting text into passages, sentences and words, always as offsets into that text."""
+"""Cutting text into passages, sentences and words.
+
+Patterns that run over every text are given `concurrent=False`. Otherwise `regex` gives up Python's lock for each match,
+and threads spend more time on handing it over than the match takes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,9 +20,9 @@ PASSAGE_LENGTH = 10_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 _WORD = regex.compile(
-    rf"[A-Za-z0-9]++(?![^\x00-\x7f])"  # the same as the next line for ASCII, and much faster
+    rf"([A-Za-z0-9]++(?![^\x00-\x7f])"  # the same as the next line for ASCII, and much faster
     rf"|{_LETTER}++(?:\p{{M}}++{_LETTER}*+|[\xad\u200c\u200d]++{_LETTER}++)*+"
-    r"|[^\s\p{Cc}\p{Cf}\p{Cs}]\p{M}*+",
+    r"|[^\s\p{Cc}\p{Cf}\p{Cs}]\p{M}*+)",
     regex.VERSION1,
 )
 _COUNTED_WORD = regex.compile(rf"[^\s{_UNSPACED}]+|\S")
@@ -62,11 +66,11 @@ def passages(text: str, within: Span | None = None) -> Iterator[Span]:
 
 def sentence_starts(passage: str) -> list[int]:
     """Give the offset at which each sentence starts."""
-    plain = _MISLEADING_DOT.sub(" ", passage)
+    plain = _MISLEADING_DOT.sub(" ", passage, concurrent=False)
     if not passage.isascii():
         plain = _MISLEADING_CHARACTER.sub(" ", plain)
         plain = _AFTER_CHINESE_STOP.sub(r"\1X", plain)
-        plain = _AFTER_CHINESE_HEADING.sub("。", plain)
+        plain = _AFTER_CHINESE_HEADING.sub("。", plain, concurrent=False)
     return [boundary["start_index"] for boundary in sentencex.get_sentence_boundaries("en", plain)]
 
 
@@ -78,7 +82,12 @@ def sentences(text: str) -> Iterator[Span]:
 
 def words(text: str) -> list[Span]:
     """Give the offsets of each word and of each mark of punctuation."""
-    return [match.span() for match in _WORD.finditer(text)]
+    return [match.span() for match in _WORD.finditer(text, concurrent=False)]
+
+
+def gaps_and_words(text: str) -> list[str]:
+    """Split a text into a gap, a word, a gap and so on. The first and the last part are gaps, and any may be empty."""
+    return _WORD.split(text, concurrent=False)
 
 
 def word_count(text: str) -> int:

@@ -5,6 +5,7 @@ alignments. No step changes clean text, which is then its own view.
 """
 
 import html
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -41,7 +42,7 @@ _ODD_CHARACTERS = regex.compile(
     """,
     regex.VERBOSE,
 )
-_FULL_WIDTH = regex.compile(r"[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+")
+_FULL_WIDTH = re.compile(r"[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+")
 
 _HOST = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}"
 # Chinese goes on after an address with no space. A sentence's own punctuation is left at the end.
@@ -61,7 +62,7 @@ _ADDRESS = regex.compile(
     """,
     regex.VERBOSE,
 )
-_MAY_HOLD_ADDRESS = regex.compile(r"\.[A-Za-z0-9]{2}|://")
+_MAY_HOLD_ADDRESS = re.compile(r"\.[A-Za-z0-9]{2}|://")
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +109,7 @@ def cleaned(document: Document, *, placeholders: bool = False) -> Document:
 
 
 def _entities(text: str) -> Iterator[Edit]:
-    for match in _ENTITY.finditer(text) if "&" in text else ():
+    for match in _ENTITY.finditer(text, concurrent=False) if "&" in text else ():
         name = match["name"]
         if name.startswith("#"):
             yield *match.span(), html.unescape(f"&{name}")
@@ -119,7 +120,7 @@ def _entities(text: str) -> Iterator[Edit]:
 
 
 def _odd_characters(text: str) -> Iterator[Edit]:
-    for match in () if text.isascii() else _ODD_CHARACTERS.finditer(text):
+    for match in () if text.isascii() else _ODD_CHARACTERS.finditer(text, concurrent=False):
         plain = "" if match["unseen"] else "-" if match["hyphen"] else unicodedata.normalize("NFKC", match[0])
         if plain != match[0]:
             yield *match.span(), plain

@@ -63,11 +63,11 @@ class CachingTokenizer:
             return {}
         # The space before each chunk is what byte-level tokenizers expect at the start of a word.
         text, lengths = " " + " ".join(chunks), _lengths(chunks) + 1
-        spaced, spaces = _SEPARATOR.sub(" ", text), starts_of(lengths)
+        spaced, spaces = _SEPARATOR.sub(" ", text, concurrent=False), starts_of(lengths)
         inputs = [spaced[start:end] for start, end in pairwise([*spaces.tolist(), len(text)])]
         # Only the batch call releases the GIL.
         (encoding,) = self._tokenizer.encode_batch([inputs], is_pretokenized=True, add_special_tokens=False)
-        words = _as_array(segmentation.words(text))
+        words = word_offsets(segmentation.gaps_and_words(text))
         word_chunks = spaces.searchsorted(words[:, 0]) - 1
 
         owners = np.concatenate([np.array(encoding.word_ids, np.int64), word_chunks])
@@ -94,6 +94,11 @@ class CachingTokenizer:
             if _LONG_WORD.fullmatch(spaced, start, end) and not continues_token[start:end].any():
                 is_unread[start:end] = True
         return float(is_unread[is_letter].mean()) if is_letter.any() else 0.0
+
+
+def word_offsets(gaps_and_words: list[str]) -> Integers:
+    """Give the start and end of each word."""
+    return _lengths(gaps_and_words).cumsum()[:-1].reshape(-1, 2)
 
 
 def _lengths(items: list[str] | list[bytes]) -> Integers:
