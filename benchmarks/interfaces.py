@@ -100,6 +100,7 @@ def training_seconds(model: str | None, folder: Path, documents: list[Document])
 def main() -> None:
     parser = data_parser(__doc__)
     parser.add_argument("--documents", type=int, nargs="+", default=[1, 200], help="the sizes of the inputs")
+    parser.add_argument("--skip-train", action="store_true", help="leave out the slowest row")
     arguments = parser.parse_args()
     print_hardware()
     compile_package()
@@ -111,7 +112,8 @@ def main() -> None:
         write_examples(folder / "examples.csv", list(eventnugget.read(corpora / "open-events" / "train.jsonl")))
         with commands(arguments.model, folder) as timers:
             timers = in_process(arguments.model) | timers
-            timers["`train`, one epoch"] = partial(training_seconds, arguments.model, folder)
+            if not arguments.skip_train:
+                timers["`train`, one epoch"] = partial(training_seconds, arguments.model, folder)
             columns = [[f"{timer(documents):.3f}" for timer in timers.values()] for documents in inputs]
     header = ["Interface", *(f"{word_count(texts_of(documents)):,} words" for documents in inputs)]
     print_table("Seconds", header, zip(timers, *columns, strict=True))

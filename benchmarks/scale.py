@@ -7,7 +7,7 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from common import add_beside_option, data_parser, measure, model_option, print_hardware, unlabelled_texts
+from common import Cost, add_beside_option, data_parser, measure, model_option, print_hardware, unlabelled_texts
 from experiments import print_table
 
 
@@ -26,6 +26,10 @@ def write_document(path: Path, texts: list[str], size: int) -> None:
         for text in cycle(texts):
             if (size := size - file.write(text.encode() + b"\n\n")) <= 0:
                 return
+
+
+def described(cost: Cost) -> str:
+    return f"{cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s of CPU), {cost.peak_megabytes:.0f} MB"
 
 
 def main() -> None:
@@ -50,7 +54,7 @@ def main() -> None:
                 with tempfile.TemporaryDirectory() as scratch:
                     make(Path(scratch, source), texts, size)
                     costs = [detect(Path(scratch, source), "-o", Path(scratch, output)) for detect in releases.values()]
-                yield [f"{size:,} {unit}", *(f"{cost.seconds:.1f} s, {cost.peak_megabytes:.0f} MB" for cost in costs)]
+                yield [f"{size:,} {unit}", *map(described, costs)]
 
     print_table("The full job", ["Input", *releases], rows())
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice
+from math import ceil
 from pathlib import Path
 from statistics import median
 
@@ -34,6 +35,8 @@ BASELINE_STEP = 50
 HEADLINE_WORDS = 9
 COLD_STARTS = 5
 OTHER = "The other release"
+TRANSLATIONS = Path(__file__).with_name("translations.tsv")
+"""Eight made-up news items, each in English, Spanish and Chinese."""
 
 Job = Callable[[Path], Cost]
 
@@ -93,6 +96,22 @@ def print_rates(title: str, words: int, costs: dict[str, Cost], baseline: float)
     print_table(f"{title}, {words:,} words", header, rows)
 
 
+def print_languages(jobs: dict[str, Job], folder: Path, words: int) -> None:
+    """Time each language on the same content. The items are repeated, which spares all languages some tokenizing."""
+    with TRANSLATIONS.open(encoding="utf-8", newline="") as file:
+        items = list(csv.DictReader(file, delimiter="\t"))
+    items *= ceil(words / word_count(item["en"] for item in items))
+    costs = {}
+    for language in items[0]:
+        source = folder / f"{language}.jsonl"
+        eventnugget.write((Document(str(n), item[language]) for n, item in enumerate(items)), source)
+        costs[language] = in_turns(jobs, source, 1)
+    english = costs.pop("en")
+    rows = ([name, *(f"{english[name].seconds / own[name].seconds:.2f}" for own in costs.values())] for name in jobs)
+    title = f"Speed relative to English, on what takes {word_count(item['en'] for item in items):,} words in English"
+    print_table(title, ["Job", *costs], rows)
+
+
 def main() -> None:
     parser = data_parser(__doc__)
     add_beside_option(parser)
@@ -100,6 +119,7 @@ def main() -> None:
     parser.add_argument("--words", type=int, default=200_000, help="of articles")
     parser.add_argument("--rounds", type=int, default=3, help="over the articles")
     parser.add_argument("--headlines", type=int, default=100_000)
+    parser.add_argument("--translated", type=int, default=100_000, help="English words, for comparing the languages")
     arguments = parser.parse_args()
     print_hardware()
     compile_package()
@@ -125,6 +145,9 @@ def main() -> None:
         per_event = {"`detect --per event`, to CSV": partial(detect, "--per", "event", *to_csv)}
         costs = in_turns(jobs | per_event | other, folder / "articles.jsonl", arguments.rounds)
         print_rates("Articles", word_count(texts), costs, baseline)
+
+        if not arguments.model:
+            print_languages(jobs, folder, arguments.translated)
 
         words = write_headlines(folder / "headlines.csv", arguments.data, arguments.headlines)
         costs = in_turns(jobs | other, folder / "headlines.csv", 1)

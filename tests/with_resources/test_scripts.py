@@ -51,8 +51,8 @@ SCRIPTS = {
     "benchmarks/service.py": ("{data} --model {model}", ["32 at a time", "beside a large request"]),
     "benchmarks/spancat.py": ("{data} {work} --steps 3 --bases {model}", ["| spancat, threshold"]),
     "benchmarks/speed.py": (
-        "{data} --model {model} --baseline {encoder} --rounds 1 --headlines 5",
-        ["One sentence", "spancat", "5 headlines", "| `detect --triggers-only` |"],
+        "{data} --baseline {encoder} --rounds 1 --headlines 5 --translated 1",
+        ["One sentence", "spancat", "5 headlines", "| Job | es | zh |", "| `detect --triggers-only` |"],
     ),
     "recipes/build.py": (
         "{data}/corpora {work} --output {work}/out --written {data} --encoder {multilingual} --languages en es",
