@@ -5,11 +5,14 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rule_model import use_rules
 from strategies import AWKWARD
+from threadpoolctl import threadpool_info, threadpool_limits
 from toy import labels, toy_corpus
 
 import eventnugget
 from eventnugget import Document, InputError, Markup, ModelError
+from eventnugget.detectors.transformer.model import TransformerModel
 
 MARRIED = "The mayor married in the spring. "
 
@@ -56,6 +59,27 @@ def test_long_text_is_read_to_its_end(detector, unit):
     found = detector(unit * 1000, types="Life.Marry", threshold=0.05)
     starts = [nugget.start for nugget in found.nuggets if nugget.text == "married"]
     assert starts == [10 + len(unit) * number for number in range(1000)]
+
+
+def test_a_huge_document_is_linked_in_sections_and_keeps_its_offsets(monkeypatch):
+    paragraph = f"Jos&eacute; died. {'It was a long and quiet day. ' * 300}\n\n"
+    found = eventnugget.load(use_rules(monkeypatch))(paragraph * 130)
+    assert [nugget.start for nugget in found.nuggets] == list(range(12, len(found.text), len(paragraph)))
+    assert {nugget.arguments[0].text for nugget in found.nuggets} == {"Jos&eacute;"}
+    assert [nugget.event for nugget in found.nuggets] == ["e1"] * 115 + ["e2"] * 15
+
+
+def test_numpy_has_one_thread_while_a_model_works_and_gets_its_own_back(detector, monkeypatch):
+    def threads():
+        return [each["num_threads"] for each in threadpool_info() if "numpy.libs" in each["filepath"]]
+
+    if not threads():
+        pytest.skip("this NumPy has no OpenBLAS of its own")
+    during, encode = [], TransformerModel.encode
+    monkeypatch.setattr(TransformerModel, "encode", lambda *a, **k: during.extend(threads()) or encode(*a, **k))
+    with threadpool_limits(2, "blas"):
+        detector("The mayor married.")
+        assert (during, threads()) == ([1], [2])
 
 
 def test_results_do_not_depend_on_neighbours_order_or_workers(detector):

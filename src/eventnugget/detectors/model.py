@@ -38,6 +38,10 @@ class Model(ABC):
         """
         return nuggets
 
+    def link_each(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
+        """Link several documents that have nuggets. An architecture may do that faster than one by one."""
+        return [self.link(text, *found) for text, found in zip(texts, findings, strict=True)]
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingJob:

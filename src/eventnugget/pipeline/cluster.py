@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
+_LIVENESS_SECONDS = 5
 
 
 class Cluster(Workers):
@@ -64,7 +65,7 @@ class Cluster(Workers):
     def result(self, future: Future[bytes], shard: Shard) -> Found:
         with self._explained():
             # If the scheduler dies while Dask is fetching a result, that future never ends. Asking it anything fails.
-            while not wait([future], _RECOUNT_SECONDS).done:
+            while not wait([future], _LIVENESS_SECONDS).done:
                 self._client.nthreads()
             return decode(future.result(), shard)
 

@@ -48,9 +48,13 @@ def find(models: ModelSet, search: Search, shard: Shard) -> Found:
 
 def _find(model: Model, search: Search, passages: Shard) -> Iterator[Findings]:
     texts, threshold = [passage.text for passage in passages], search.by(model.manifest).threshold
-    for passage, found in zip(passages, model.find(texts, threshold, triggers_only=search.triggers_only), strict=True):
-        can_link = found.nuggets and passage.is_whole and not search.triggers_only
-        yield Findings(model.link(passage.text, *found)) if can_link else found
+    found = model.find(texts, threshold, triggers_only=search.triggers_only)
+    whole = [n for n, passage in enumerate(passages) if passage.is_whole and found[n].nuggets]
+    if not search.triggers_only:
+        linked = model.link_each([texts[n] for n in whole], [found[n] for n in whole])
+        for n, nuggets in zip(whole, linked, strict=True):
+            found[n] = Findings(nuggets)
+    return iter(found)
 
 
 def encode(found: Found) -> bytes:

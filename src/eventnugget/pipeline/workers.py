@@ -1,4 +1,4 @@
-"""Running shards on an executor, a few ahead, with the results in order."""
+"""Running batches of shards on an executor, a few ahead, with the results in order."""
 
 from abc import ABC, abstractmethod
 from collections import deque
@@ -15,7 +15,13 @@ from eventnugget.pipeline.options import Search
 from eventnugget.pipeline.shards import Found, Shard, find
 from eventnugget.system.cores import available_cores
 
-_SHARDS_AHEAD_PER_THREAD = 4
+_BATCHES_AHEAD_PER_THREAD = 3
+_SINGLE_SHARDS = 16
+_SHARDS_IN_A_BATCH = 2
+"""More would be hardly faster, and each thread would hold more memory."""
+
+_Batch = list[tuple[Shard, Found | None]]
+"""Shards that one worker gets together, each with its results if an earlier run has recorded them."""
 
 
 class Workers(ABC):
@@ -33,29 +39,40 @@ class Workers(ABC):
 
     @abstractmethod
     def threads(self) -> int:
-        """Say how many shards can run at once."""
+        """Say how many batches can run at once."""
 
     def run(self, search: Search, shards: Iterator[Shard], journal: Journal | None) -> Iterator[Found]:
         """Yield each shard's results in order. With a journal, old work is taken from it and new work is added."""
-        pending: deque[tuple[Shard, Found | Future[Any]]] = deque()
-
-        def oldest() -> Found:
-            shard, outcome = pending.popleft()
-            if not isinstance(outcome, Future):
-                return outcome
-            found = self.result(outcome, shard)
-            if journal:
-                journal.record(shard, found)
-            return found
-
+        pending: deque[tuple[_Batch, Future[Any] | None]] = deque()
         with self.executor() as executor:
-            for shard in shards:
-                recalled = journal.recall(shard) if journal else None
-                pending.append((shard, recalled or self.submit(executor, search, shard)))
-                while len(pending) > _SHARDS_AHEAD_PER_THREAD * self.threads():
-                    yield oldest()
+            for own in _batches(shards):
+                batch = [(shard, journal.recall(shard) if journal else None) for shard in own]
+                passages = _still_to_do(batch)
+                pending.append((batch, self.submit(executor, search, passages) if passages else None))
+                while len(pending) > _BATCHES_AHEAD_PER_THREAD * self.threads():
+                    yield from self._finished(*pending.popleft(), journal)
             while pending:
-                yield oldest()
+                yield from self._finished(*pending.popleft(), journal)
+
+    def _finished(self, batch: _Batch, future: Future[Any] | None, journal: Journal | None) -> Iterator[Found]:
+        new = iter(self.result(future, _still_to_do(batch)) if future else ())
+        for shard, found in batch:
+            if found is None:
+                found = list(islice(new, len(shard)))
+                if journal:
+                    journal.record(shard, found)
+            yield found
+
+
+def _batches(shards: Iterator[Shard]) -> Iterator[list[Shard]]:
+    """Larger batches cost less a word. The first are single shards, so that a small job still uses every core."""
+    yield from ([shard] for shard in islice(shards, _SINGLE_SHARDS))
+    while batch := list(islice(shards, _SHARDS_IN_A_BATCH)):
+        yield batch
+
+
+def _still_to_do(batch: _Batch) -> Shard:
+    return [passage for shard, found in batch if found is None for passage in shard]
 
 
 class Threads(Workers):

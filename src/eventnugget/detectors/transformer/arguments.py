@@ -1,6 +1,7 @@
 """What the network says about the words around a trigger, and how that becomes arguments."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -76,8 +77,10 @@ class ArgumentFinder:
         types = np.array([numbers.get(trigger.nugget.type, numbers[OPEN_TYPE]) for trigger in triggers], np.int64)
         starts, ends = tokenized.contexts(encoded.candidates[candidates], whole_window=self._scheme.whole_window)
         found: list[dict[tuple[int, int, str], Argument]] = [{} for _ in triggers]
-        for part in portions(ends - starts, TOKENS_AT_ONCE):
-            events = at_least_two(np.arange(part.start, part.stop))
+        # Contexts of about one length go together, which leaves attention fewer groups and the LSTM less padding.
+        order = (ends - starts).argsort(kind="stable")
+        for part in portions((ends - starts)[order], TOKENS_AT_ONCE):
+            events = at_least_two(order[part])
             cells = self.tag(encoded, candidates[events], types[events])
             for event, argument in self._decode(tokenized.words, cells, types[events]):
                 found[events[event]].setdefault((argument.start, argument.end, argument.role), argument)
@@ -101,7 +104,7 @@ class ArgumentFinder:
 
         distances = ranges(starts - 1 - tokenized.first_tokens[triggers], lengths)
         inputs = {
-            "states": encoded.token_states[rows],
+            "states": encoded.token_states.take(rows, axis=0),
             "trigger_states": encoded.states[candidates],
             "types": types,
             "tokens": ranges(starts_of(lengths[distinct])[contexts], lengths),
@@ -140,13 +143,14 @@ def _framed_rows(tokenized: Tokenized, windows: Integers, first_rows: Integers, 
 
 def _lstm_inputs(lengths: Integers, wanted: Integers) -> dict[str, Any]:
     """Make the inputs that group events of about one length for the LSTM, and pick the `wanted` rows of its output."""
-    groups = np.array_split(lengths.argsort(), max(len(lengths) // _EVENTS_IN_A_GROUP, 1))
-    starts, events = starts_of(lengths), np.arange(len(lengths)).repeat(lengths)
-    group_slots = [slots(starts[group], lengths[group]) for group in groups]
+    order, count = lengths.argsort(), max(len(lengths) // _EVENTS_IN_A_GROUP, 1)
+    cuts = [number * len(lengths) // count for number in range(count + 1)]
+    group_slots, events = slots(lengths, order, cuts), np.arange(len(lengths)).repeat(lengths)
+    in_order = lengths[order].astype(np.int32)
     return {
         "events": events,
         "lstm_slots": group_slots,
-        "lstm_lengths": [lengths[group].astype(np.int32) for group in groups],
+        "lstm_lengths": [in_order[first:end] for first, end in pairwise(cuts)],
         "wanted_places": places_in(group_slots)[wanted],
         "wanted_events": events[wanted],
     }

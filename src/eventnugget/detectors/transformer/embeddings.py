@@ -27,7 +27,9 @@ class Embeddings:
 
     def vectors(self, ids: ArrayLike) -> NDArray[np.float32]:
         rows = np.asarray(ids, np.intp)
-        return self.table[rows] * self.scales[rows, None]
+        vectors = self.table.take(rows, axis=0).astype(np.float32)
+        vectors *= self.scales[rows, None]
+        return vectors
 
     @classmethod
     def from_files(cls, files: Files) -> Self:

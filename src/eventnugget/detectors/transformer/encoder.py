@@ -82,12 +82,12 @@ class Encoder:
         widths, ends = (self._row_width, self._embeddings.width), lengths.cumsum()
         probabilities, last_states = (np.empty((len(chosen), width), np.float32) for width in widths)
         windows = ends.searchsorted(chosen, side="right")
-        needed = np.unique(windows)
+        needed = np.flatnonzero(np.bincount(windows))
         for part in portions(lengths[needed], TOKENS_AT_ONCE):
             own = needed[part]
             queries = at_least_two(np.arange(*windows.searchsorted([own[0], own[-1] + 1])))
             rows = ranges(ends[own] - lengths[own], lengths[own])
             inputs = attention_inputs(lengths[own], np.bincount(own.searchsorted(windows[queries])))
-            inputs |= {"states": states[rows], "candidates": rows.searchsorted(chosen[queries])}
+            inputs |= {"states": states.take(rows, axis=0), "candidates": rows.searchsorted(chosen[queries])}
             probabilities[queries], last_states[queries] = self._upper(inputs)
         return probabilities, last_states

@@ -1,5 +1,6 @@
 """Running a trained transformer: triggers, then their arguments, and for the whole document, coreference."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from eventnugget.detectors.manifest import Files, Manifest
 from eventnugget.detectors.model import Findings, Model
 from eventnugget.detectors.transformer import migration
 from eventnugget.detectors.transformer.arguments import ArgumentFinder
+from eventnugget.detectors.transformer.blas import one_blas_thread
 from eventnugget.detectors.transformer.design import (
     ARGUMENTS_FILE,
     LOWER_FILE,
@@ -50,6 +52,8 @@ class TransformerModel(Model):
         self._cutter = WindowCutter(tokenizer, design.window, keeps_bare_spaces=is_old)
         opened = (migration.GRAPH_FILE, LOWER_FILE, UPPER_FILE, EMBEDDINGS_FILE, TOKENIZER_FILE, TAUGHT_FILE)
         self._files = {name: files[name] for name in files if name not in opened}
+        self._opened_finder: ArgumentFinder | None = None
+        self._opening = threading.Lock()
         self.taught = self._taught_types(files[TAUGHT_FILE]) if TAUGHT_FILE in files else None
         if not (self.taught or self.scheme.types == manifest.types):
             raise ValueError("its labels are not those of the network")
@@ -72,15 +76,20 @@ class TransformerModel(Model):
 
         return Linker(self.design.linker, self._files, self._embeddings).link
 
-    @cached_property
-    def _find_arguments(self) -> ArgumentFinder:
-        assert self.design.arguments
-        return ArgumentFinder(self.design.arguments, self._files[ARGUMENTS_FILE])
+    def _argument_finder(self) -> ArgumentFinder:
+        with self._opening:
+            if self._opened_finder is None:
+                assert self.design.arguments
+                self._opened_finder = ArgumentFinder(self.design.arguments, self._files[ARGUMENTS_FILE])
+                del self._files[ARGUMENTS_FILE]
+            return self._opened_finder
 
+    @one_blas_thread()
     def find(self, passages: Sequence[str], threshold: float, *, triggers_only: bool = False) -> list[Findings]:
         batches = (passages[part] for part in portions(list(map(len, passages)), _CHARACTERS_AT_ONCE))
         return [findings for batch in batches for findings in self._findings(batch, threshold, triggers_only)]
 
+    @one_blas_thread()
     def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
         if not (nuggets and self.linker):
             return nuggets
@@ -125,7 +134,7 @@ class TransformerModel(Model):
     def _with_arguments(self, encoded: Encoded, triggers: list[Trigger]) -> list[Nugget]:
         nuggets = [trigger.nugget for trigger in triggers]
         if tagged := [number for number, nugget in enumerate(nuggets) if nugget.type in self.manifest.roles]:
-            found = self._find_arguments(encoded, [triggers[number] for number in tagged])
+            found = self._argument_finder()(encoded, [triggers[number] for number in tagged])
             for number, arguments in zip(tagged, found, strict=True):
                 nuggets[number] = replace(nuggets[number], arguments=arguments)
         return nuggets

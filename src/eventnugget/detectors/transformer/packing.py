@@ -5,6 +5,7 @@ belong together. They are given *slots*: for a group of sequences, a matrix of r
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,15 +45,22 @@ def at_least_two(numbers: Integers) -> Integers:
     return numbers if len(numbers) > 1 else numbers.repeat(2)
 
 
-def slots(starts: Integers, lengths: Integers) -> Integers:
-    """Put the rows of these sequences side by side. A shorter sequence repeats its last row."""
-    return starts + np.minimum(at_least_two(np.arange(lengths.max()))[:, None], lengths - 1)
+def slots(lengths: Integers, order: Integers, cuts: list[int]) -> list[Integers]:
+    """Put the rows of the sequences side by side, in this order, and cut that into groups.
+
+    The `cuts` begin with 0 and end with the number of sequences. In a group, a shorter sequence repeats its last row.
+    """
+    starts, lengths = starts_of(lengths)[order], lengths[order]
+    heights = np.maximum(np.maximum.reduceat(lengths, cuts[:-1]), 2)  # see `at_least_two`
+    rows = starts + np.minimum(np.arange(heights.max())[:, None], lengths - 1)
+    return [rows[:height, first:end] for height, (first, end) in zip(heights.tolist(), pairwise(cuts), strict=True)]
 
 
 def places_in(groups: Sequence[Integers]) -> Integers:
     """Say where each row first comes when the slots of all groups are read in order."""
-    rows = np.concatenate([group.ravel() for group in groups])
-    places: Integers = np.unique(rows, return_index=True)[1]
+    rows = np.concatenate(groups, axis=None)
+    places = np.full(rows.max() + 1, len(rows))
+    np.minimum.at(places, rows, np.arange(len(rows)))
     return places
 
 
@@ -62,14 +70,10 @@ def attention_inputs(lengths: Integers, query_counts: Integers | None = None) ->
     Only sequences of one length share a group. Keys are thus never padded, and each sum has the same terms
     in the same order whatever else is in the batch.
     """
-    groups: dict[int, list[int]] = {}
-    for number, length in enumerate(lengths.tolist()):
-        groups.setdefault(length, []).append(number)
-    starts = starts_of(lengths)
-    keys = queries = [starts[group] + np.arange(length)[:, None] for length, group in groups.items()]
-    if query_counts is not None:
-        starts = starts_of(query_counts)
-        queries = [slots(starts[group], query_counts[group]) for group in groups.values()]
+    order = lengths.argsort(kind="stable")
+    cuts = [0, *(1 + np.flatnonzero(np.diff(lengths[order]))).tolist(), len(lengths)]
+    keys = slots(lengths, order, cuts)
+    queries = keys if query_counts is None else slots(query_counts, order, cuts)
     return {
         "token_positions": ranges(0, lengths),
         "key_slots": keys,
