@@ -6,11 +6,9 @@ section's passages are back, its nuggets are linked if they are not yet, and mov
 document has several sections. The filter comes last.
 """
 
-import heapq
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import repeat
 from typing import Self
 
 from eventnugget.detectors.model import Findings
@@ -42,7 +40,7 @@ def run(
     After each shard, `on_progress` gets the finished share of the text that has been read so far.
     """
     route, placeholders = router or Router(options.models), options.models.reads_placeholders
-    under_way: deque[_Draft] = deque()
+    under_way: deque[tuple[_Draft, Passage]] = deque()
     characters_read = characters_done = 0
 
     def shards() -> Iterator[Shard]:
@@ -53,9 +51,9 @@ def run(
             characters_read += draft.length
             # Sizes count raw text, so that a change in how one text is cleaned does not move all later cuts.
             size += len(document.text) - draft.length
-            for passage in list(draft.waiting):
-                under_way.append(draft)
-                shard.append(passage)
+            while draft.unsent:
+                shard.append(passage := draft.unsent.popleft())
+                under_way.append((draft, passage))
                 size += len(passage.text)
                 if size >= SHARD_CHARACTERS or len(shard) >= SHARD_PASSAGES:
                     yield shard
@@ -65,10 +63,10 @@ def run(
 
     for found in (workers or Threads(options.models)).run(options.search, shards(), journal):
         for findings in found:
-            draft = under_way.popleft()
-            characters_done += len(draft.waiting[0].text)
-            draft.add(findings, options)
-            if not draft.waiting:
+            draft, passage = under_way.popleft()
+            characters_done += len(passage.text)
+            draft.add(passage, findings, options)
+            if draft.position == draft.length:
                 yield draft.finished(options)
         on_progress(characters_done / max(characters_read, 1))
 
@@ -83,52 +81,56 @@ class _Draft:
     """That of the cleaned text."""
     to_raw: Callable[[Span], Span] | None
     """None if cleaning has changed nothing."""
-    waiting: deque[Passage]
+    unsent: deque[Passage]
     section: list[str] = field(default_factory=list)
     section_start: int = 0
     position: int = 0
-    """Where the next passage starts in the section."""
+    """Where the next passage starts in the cleaned text."""
     found: dict[Code, list[tuple[int, Findings]]] = field(default_factory=dict)
-    """What each language's model has found in the section so far, with the start of each passage."""
-    linked: list[list[Nugget]] = field(default_factory=list)
-    """The nuggets of each finished section and each language, with raw offsets."""
+    """What each language's model has found in the section so far, with the start of each passage there."""
+    nuggets: list[Nugget] = field(default_factory=list)
+    """Those of the finished sections, with raw offsets."""
+    events: int = 0
+    """The number of their happenings."""
 
     @classmethod
     def of(cls, document: Document, view: View, router: Router) -> Self:
         """The cleaned text is kept only as passages. Whole, one emoji would make it take four bytes a character."""
         text, route = view.text, router(view.text)
-        waiting = deque(
+        unsent = deque(
             Passage(text[start:end], language, end - start == len(text))
             for first, last, language in route.stretches
             for start, end in passages(text, (first, last))
         )
         to_raw = None if text == document.text else View("", "", view.alignments).to_raw
-        return cls(document, route, len(text), to_raw, waiting)
+        return cls(document, route, len(text), to_raw, unsent)
 
-    def add(self, findings: Findings, options: Options) -> None:
+    def add(self, passage: Passage, findings: Findings, options: Options) -> None:
         """Take what was found in the next passage."""
-        passage, start = self.waiting.popleft(), self.position
+        if findings.nuggets:
+            self.found.setdefault(passage.language, []).append((self.position - self.section_start, findings))
         self.section.append(passage.text)
         self.position += len(passage.text)
-        if findings.nuggets:
-            self.found.setdefault(passage.language, []).append((start, findings))
-        if self.position >= _SECTION_CHARACTERS or not self.waiting:
+        if self.position == self.length or self.position - self.section_start >= _SECTION_CHARACTERS:
             self._finish_section(options, is_linked=passage.is_whole or options.search.triggers_only)
 
     def _finish_section(self, options: Options, *, is_linked: bool) -> None:
         """Link the mentions in each language, across any paragraphs in another that lie between them."""
-        text = "".join(self.section)
+        text, by_language = "".join(self.section), []
         for language, parts in self.found.items():
             nuggets = [each for start, found in parts for each in _moved(found.nuggets, text, start)]
             if not is_linked:
                 evidence = b"".join(found.evidence for _, found in parts)
                 nuggets = options.models.members[language].open().link(text, nuggets, evidence)
-            self.linked.append(_moved(nuggets, self.document.text, self.section_start, self.to_raw))
-        self.section, self.found, self.section_start, self.position = [], {}, self.section_start + len(text), 0
+            by_language.append(_moved(nuggets, self.document.text, self.section_start, self.to_raw))
+        section = _interleaved(by_language, self.events)
+        self.nuggets += section
+        self.events += len({nugget.event for nugget in section if nugget.event})
+        self.section, self.found, self.section_start = [], {}, self.position
 
     def finished(self, options: Options) -> Document:
         # Linking comes before the filter, so that no filter changes an event's id or its mentions.
-        kept, (_, detected, foreign) = options.filter(_interleaved(self.linked)), self.route
+        kept, (_, detected, foreign) = options.filter(self.nuggets), self.route
         return replace(self.document, nuggets=tuple(kept), detected_language=detected, foreign_language=foreign)
 
 
@@ -140,16 +142,17 @@ def _moved(nuggets: list[Nugget], text: str, shift: int, then: Callable[[Span], 
     return [nugget.moved(text, move) for nugget in nuggets] if shift or then else nuggets
 
 
-def _interleaved(lists: list[list[Nugget]]) -> list[Nugget]:
-    """Put several lists' nuggets in the order of the text. Each list counted from "e1", so all get new ids."""
-    if len(lists) == 1:
-        return lists[0]
+def _interleaved(by_language: list[list[Nugget]], earlier_events: int) -> list[Nugget]:
+    """Put several models' nuggets in the order of the text. Each model counted from "e1", so all get new ids."""
+    if len(by_language) == 1 and not earlier_events:
+        return by_language[0]
     numbers: dict[tuple[int, str], int] = {}
 
     def renumbered(source: int, nugget: Nugget) -> Nugget:
         if nugget.event is None:
             return nugget
-        return replace(nugget, event=f"e{numbers.setdefault((source, nugget.event), len(numbers) + 1)}")
+        number = numbers.setdefault((source, nugget.event), len(numbers) + 1)
+        return replace(nugget, event=f"e{earlier_events + number}")
 
-    marked = (zip(repeat(source), nuggets) for source, nuggets in enumerate(lists))
-    return [renumbered(*pair) for pair in heapq.merge(*marked, key=lambda pair: pair[1].start)]
+    marked = [(source, nugget) for source, nuggets in enumerate(by_language) for nugget in nuggets]
+    return [renumbered(*pair) for pair in sorted(marked, key=lambda pair: pair[1].start)]
