@@ -87,7 +87,7 @@ class InputFile:
         """Pass on text that starts at this line, unless it is too long or had bytes that the encoding lacks."""
         if len(text) > RECORD_LIMIT:
             raise InputError(f"{self.at(line)}: a record of over {RECORD_LIMIT:,} characters; split it")
-        if not text.isascii() and (bad := _UNDECODED.search(text)):
+        if not text.isascii() and (bad := _UNDECODED.search(text, concurrent=False)):
             raise self._undecodable(self.at(line + text.count("\n", 0, bad.start())))
         return text
 

@@ -60,16 +60,16 @@ class Ranker:
 
     def __call__(self, filler: Filler) -> Rank:
         text = filler.text
-        if _PRONOUN.fullmatch(text.lower()) and text not in ("US", "IT", "WHO"):
+        if _PRONOUN.fullmatch(text.lower(), concurrent=False) and text not in ("US", "IT", "WHO"):
             return Rank.PRONOUN
         return Rank.NAME if self._is_name(filler) else Rank.DESCRIPTION
 
     def _is_name(self, filler: Filler) -> bool:
         text, (start, _) = filler.text, filler.span
-        if _HAN.search(text):
+        if _HAN.search(text, concurrent=False):
             return not _CHINESE_DESCRIPTION.search(text)
         last = text.rpartition(" ")[2]
-        if last == last.lower() or _OFFICE.fullmatch(last) or _QUANTITY.match(text):
+        if last == last.lower() or _OFFICE.fullmatch(last, concurrent=False) or _QUANTITY.match(text, concurrent=False):
             return False
         if last != text or not text.istitle() or not _OPENS_SENTENCE.search(self._text[max(start - 5, 0) : start]):
             return True
@@ -79,7 +79,7 @@ class Ranker:
 
     @cached_property
     def _words_inside_sentences(self) -> set[str]:
-        return {match[0] for match in _WORD_INSIDE_SENTENCE.finditer(self._text)}
+        return {match[0] for match in _WORD_INSIDE_SENTENCE.finditer(self._text, concurrent=False)}
 
 
 def merged(mentions: Sequence[Sequence[Filler]], rank: Callable[[Filler], Rank]) -> list[str]:
@@ -134,7 +134,7 @@ def _fullest_forms(mentions: Sequence[Sequence[Filler]]) -> dict[str, str]:
 
 def _telling_words(text: str) -> set[str]:
     """Give the words by which two fillers are compared, so that "Mr Lee" is "Lee's", and "seven" is "7"."""
-    words = (_POSSESSIVE.sub("", word) for word in _WORD.findall(text.casefold()))
+    words = (_POSSESSIVE.sub("", word, concurrent=False) for word in _WORD.findall(text.casefold(), concurrent=False))
     return {_DIGITS.get(word, word) for word in words} - _ARTICLES - _HONORIFICS or {text}
 
 
