@@ -21,7 +21,7 @@ _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 # Any vocabulary spells out some short words, and a Korean character is a whole syllable.
 _LONG_WORD = regex.compile(r"\P{Hangul}{4,}")
 
-_MOST_CHUNKS_KEPT = 50_000
+_MOST_CHUNKS_KEPT = 40_000
 _LONGEST_CHUNK_KEPT = 24
 _WORD = -1
 """Stands in place of a token's id, in the rows that are words."""
