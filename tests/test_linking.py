@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def corpus(size):
 
 def link(linker, document):
     _, found, states = example(document)
-    return linker.link(document.text, found, states)
+    return linker.link([(document.text, found, states)])[0]
 
 
 def trained_on(documents, embeddings, seed=0, **more):
@@ -120,14 +121,14 @@ def test_a_pronoun_counts_as_its_referent_in_coreference(linker):
 
 def test_a_pronoun_that_opens_the_text_has_no_referent(linker):
     nugget = Nugget(3, 8, "kuris", "race", arguments=(Argument("doer", 0, 2, "Zi"),))
-    assert linker.link("Zi kuris.", [nugget], np.ones((1, STATE_WIDTH), np.float16)) == [replace(nugget, event="e1")]
+    assert link(linker, Document("story", "Zi kuris.", (nugget,))) == [replace(nugget, event="e1")]
 
 
 def test_a_pronoun_is_known_however_the_tokenizer_lets_it_be_spelt(linker):
     document = story(("Mifel", "dormis"), ("Zi", "kuris"))
     text = document.text.replace("Zi", "ZÍ")
     found = [nugget.moved(text, lambda span: span) for nugget in example(document).found]
-    (nugget,) = linker.link(text, found, example(document).states)
+    (nugget,) = link(linker, Document("story", text, tuple(found)))
     assert nugget.arguments[0].refers_to.text == "Mifel"
 
 
@@ -255,6 +256,23 @@ def test_linking_any_text_adds_only_events_and_earlier_referents(linker, documen
         referent = pronoun.refers_to
         assert referent.start < referent.end <= pronoun.start
         assert document.text[referent.start : referent.end] == referent.text
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(documents=st.lists(texts_with_nuggets() | st.sampled_from(list(corpus(8))), min_size=2, max_size=5))
+def test_no_bit_of_a_pairs_score_depends_on_the_other_documents(linker, documents):
+    def scores(batch):
+        seen = []
+
+        def watched(count, scored):
+            seen.append(list(scored))
+            return clusters(count, seen[-1])
+
+        with mock.patch("eventnugget.detectors.transformer.linking.linker.clusters", watched):
+            linked = linker.link([(document.text, *example(document)[1:]) for document in batch])
+        return list(zip(linked, seen, strict=True))
+
+    assert scores(documents) == [scores([document])[0] for document in documents]
 
 
 def test_one_seed_gives_one_linker_even_from_a_single_document(embeddings):

@@ -68,8 +68,8 @@ class TransformerModel(Model):
         return TypeSpace(self._files[TYPE_SPACE_FILE], self._embeddings)
 
     @cached_property
-    def linker(self) -> Callable[[str, list[Nugget], NDArray[np.float16]], list[Nugget]] | None:
-        """Takes a document's text, its nuggets and their triggers' states."""
+    def linker(self) -> Callable[[Sequence[tuple[str, list[Nugget], NDArray[np.float16]]]], list[list[Nugget]]] | None:
+        """Takes some documents, each as its text, its nuggets and their triggers' states."""
         if not self.design.linker:
             return None
         from eventnugget.detectors.transformer.linking.linker import Linker
@@ -89,11 +89,19 @@ class TransformerModel(Model):
         batches = (passages[part] for part in portions(list(map(len, passages)), _CHARACTERS_AT_ONCE))
         return [findings for batch in batches for findings in self._findings(batch, threshold, triggers_only)]
 
-    @one_blas_thread()
     def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
-        if not (nuggets and self.linker):
-            return nuggets
-        return self.linker(text, nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1))
+        return self.link_each([text], [Findings(nuggets, evidence)])[0] if nuggets else nuggets
+
+    @one_blas_thread()
+    def link_each(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
+        if not (findings and self.linker):
+            return [found.nuggets for found in findings]
+        return self.linker(
+            [
+                (text, nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1))
+                for text, (nuggets, evidence) in zip(texts, findings, strict=True)
+            ]
+        )
 
     def predict(self, passage: str) -> Predictions:
         """Give the probabilities behind the nuggets, which a student learns from."""

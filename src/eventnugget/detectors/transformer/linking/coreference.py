@@ -5,13 +5,12 @@ small network learns which words' matches matter: those of names, of numbers, of
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eventnugget.detectors.transformer.linking.blocks import Block
 from eventnugget.detectors.transformer.linking.clustering import ScoredPairs
@@ -25,6 +24,7 @@ _SENTENCE_WORDS, _REFERENT_WORDS = 36, 4
 _SLOTS = np.arange(_SENTENCE_WORDS + _REFERENT_WORDS)
 _GISTS = 6
 _FAR = 3000
+_REALIS = tuple(Realis)
 
 _VIEWS = 8
 _NARROW = 24
@@ -55,6 +55,37 @@ class Comparison(NamedTuple):
         return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
 
+class Mentions(NamedTuple):
+    """The nuggets that are in some pair, block after block. Words are numbered straight through the blocks."""
+
+    nuggets: list[Nugget]
+    numbers: Integers
+    """Each one's number among the nuggets of its document."""
+    triggers: Integers
+    is_double_tag: list[bool]
+    pairs: Integers
+    argument_words: list[tuple[int, int]]
+    """For each argument of each mention, the first word of what it stands for, and the word after that."""
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block]) -> Self:
+        nuggets: list[Nugget] = []
+        arrays, is_double_tag, argument_words, first_word = [], [], [], 0
+        for block in blocks:
+            (numbers, pairs), words = block.mentions, block.words
+            own = [block.nuggets[number] for number in numbers.tolist()]
+            arrays.append((numbers, first_word + words.first_of([each.start for each in own]), len(nuggets) + pairs))
+            tags = Counter(nugget.start for nugget in block.nuggets[block.own])
+            is_double_tag += [tags[nugget.start] > 1 for nugget in own]
+            meant = [argument.refers_to or argument for nugget in own for argument in nugget.arguments or ()]
+            firsts, stops = words.first_of([m.start for m in meant]), words.after([m.end for m in meant])
+            argument_words += list(zip((first_word + firsts).tolist(), (first_word + stops).tolist(), strict=True))
+            nuggets += own
+            first_word += len(words.written)
+        numbers, triggers, pairs = map(np.concatenate, zip(*arrays, strict=True))
+        return cls(nuggets, numbers, triggers, is_double_tag, pairs, argument_words)
+
+
 class Windows(NamedTuple):
     """For each mention and each slot of its window: the word, and the role and score of the argument that it is in."""
 
@@ -70,9 +101,11 @@ class Coreference:
     pair_head: Mapping[str, Floats]
     """The weights of the encoder's own head for pairs. Only a student has one."""
 
-    def scored_pairs(self, layers: Layers, block: Block, states: NDArray[np.float16]) -> ScoredPairs:
-        probabilities = _sigmoid(self.network(layers, self.compare(block, states)))
-        return [(*pair, probability) for pair, probability in zip(block.pairs, probabilities.tolist(), strict=True)]
+    def scored_pairs(self, layers: Layers, blocks: Sequence[Block]) -> Iterator[ScoredPairs]:
+        """The network reads each block by itself, because a product's rounding depends on its number of rows."""
+        for block, comparison in zip(blocks, self.compare(blocks), strict=True):
+            probabilities = _sigmoid(self.network(layers, comparison)).tolist()
+            yield [(*pair, probability) for pair, probability in zip(block.pairs, probabilities, strict=True)]
 
     def network(self, layers: Layers, x: Comparison) -> Tensor:
         """A logit for each pair."""
@@ -110,57 +143,67 @@ class Coreference:
         both_say = xp.concatenate([x.opinions[:, :2], x.opinions[:, :1] * logits[:, None]], axis=1)
         return logits + (both_say @ layers.weight("trust", 3, 1, 0, gain=3))[:, 0]
 
-    def compare(self, block: Block, states: NDArray[np.float16] | None) -> Comparison:
-        """Describe a block's pairs and their mentions. Given each nugget's state, the pair head is asked as well."""
-        numbers, pairs = block.mentions
-        nuggets, words = [block.nuggets[number] for number in numbers.tolist()], block.words
+    def compare(self, blocks: Sequence[Block]) -> Iterator[Comparison]:
+        """Describe each block's pairs and their mentions. Every block must have a pair.
+
+        Array code takes about as long for many short documents as for one. No value depends on another block.
+        """
+        words, mentions = Words.joined([block.words for block in blocks]), Mentions.of(blocks)
+        nuggets, triggers, pairs = mentions.nuggets, mentions.triggers, mentions.pairs
         a, b = pairs.T
-        triggers = words.first_of([nugget.start for nugget in nuggets])
-        windows = self._windows(words, nuggets, triggers)
+        windows = self._windows(words, mentions)
         word_features = _word_features(words, windows, triggers)
         wording = unit(word_features[..., :_GISTS].transpose(0, 2, 1) @ words.vectors[windows.words])
-        mention_features = _mention_features(block, nuggets, triggers, pairs)
+        mention_features = _mention_features(words, mentions)
         pair_features = [
-            _relations(words, nuggets, numbers, triggers, pairs),
+            _relations(words, mentions),
             np.einsum("pkd,pkd->pk", wording[a], wording[b]),
             mention_features[a, :4] * mention_features[b, :4],
             mention_features[pairs].reshape(len(pairs), -1),
         ]
-        opinions = np.zeros((len(pairs), 3), np.float32)
-        if self.pair_head and states is not None:
-            logits = pair_logits(self.pair_head, block, states)
-            opinions.T[:] = np.ones_like(logits), logits, _sigmoid(logits)
-        return Comparison(
-            np.array([self.types.get(nugget.type, 0) for nugget in nuggets]),
-            wording.reshape(len(nuggets), -1),
-            mention_features,
-            word_features,
-            np.where(windows.roles > len(self.roles), 0, windows.roles),
-            pairs,
-            np.concatenate(pair_features, axis=1),
-            _matches(words, windows, triggers, pairs),
-            opinions,
-        )
+        types = np.array([self.types.get(nugget.type, 0) for nugget in nuggets])
+        roles = np.where(windows.roles > len(self.roles), 0, windows.roles)
+        of_mentions = types, wording.reshape(len(nuggets), -1), mention_features, word_features, roles
+        of_pairs = np.concatenate(pair_features, axis=1), _matches(words, windows, triggers, pairs)
 
-    def _windows(self, words: Words, nuggets: list[Nugget], triggers: Integers) -> Windows:
+        first_mention = first_pair = 0
+        for block in blocks:
+            numbers, own_pairs = block.mentions
+            parts = chain(
+                (array[first_mention : first_mention + len(numbers)] for array in of_mentions),
+                [own_pairs],
+                (array[first_pair : first_pair + len(own_pairs)] for array in of_pairs),
+                [self._opinions(block)],
+            )
+            yield Comparison(*map(np.ascontiguousarray, parts))
+            first_mention, first_pair = first_mention + len(numbers), first_pair + len(own_pairs)
+
+    def _opinions(self, block: Block) -> Floats:
+        opinions = np.zeros((len(block.pairs), 3), np.float32)
+        if self.pair_head and block.states is not None:
+            logits = pair_logits(self.pair_head, block, block.states)
+            opinions[:, 0], opinions[:, 1], opinions[:, 2] = 1, logits, _sigmoid(logits)
+        return opinions
+
+    def _windows(self, words: Words, mentions: Mentions) -> Windows:
         """Each window is centred on its trigger, as far as the ends of the sentence allow."""
-        starts, ends = triggers - words.in_sentence[triggers], words.sentence.searchsorted(words.sentence[triggers] + 1)
+        triggers = mentions.triggers
+        starts, ends = triggers - words.in_sentence[triggers], words.after_sentence(triggers)
         starts = np.maximum(np.minimum(triggers - _SENTENCE_WORDS // 2, ends - _SENTENCE_WORDS), starts)
         slots = starts[:, None] + _SLOTS
         slots[(slots >= ends[:, None]) | (_SLOTS >= _SENTENCE_WORDS)] = words.count
         roles, scores = np.zeros_like(slots), np.zeros(slots.shape, np.float32)
 
-        arguments = [(row, argument) for row, nugget in enumerate(nuggets) for argument in nugget.arguments or ()]
-        meant = [argument.refers_to or argument for _, argument in arguments]
-        firsts, stops = words.first_of([m.start for m in meant]).tolist(), words.after([m.end for m in meant]).tolist()
+        arguments = ((row, each) for row, nugget in enumerate(mentions.nuggets) for each in nugget.arguments or ())
         role_numbers = dict(self.roles)  # a role that training never saw gets a number of its own
-        for (row, argument), first, stop in zip(arguments, firsts, stops, strict=True):
+        for (row, argument), (first, stop) in zip(arguments, mentions.argument_words, strict=True):
             if argument.refers_to:
                 referent = range(first, stop)[-_REFERENT_WORDS:]
                 inside = slice(_SENTENCE_WORDS, _SENTENCE_WORDS + len(referent))
                 slots[row, inside] = referent
             else:
-                inside = slice(*(min(max(word - starts[row], 0), _SENTENCE_WORDS) for word in (first, stop)))
+                start = starts.item(row)
+                inside = slice(max(first - start, 0), min(max(stop - start, 0), _SENTENCE_WORDS))
             roles[row, inside] = role_numbers.setdefault(argument.role, len(role_numbers) + 1)
             scores[row, inside] = argument.score or 1
         return Windows(slots, roles, scores)
@@ -197,7 +240,7 @@ def _matches(words: Words, windows: Windows, triggers: Integers, pairs: Integers
     own_ids, own_roles, other_triggers = ids[pairs], windows.roles[pairs], triggers[other]
     role_there, has_own_role = role_of_word[other, own_ids], own_roles > 0
     same_role = role_there == own_roles
-    is_word = own_ids < words.count
+    is_word = words.is_word[windows.words][pairs]
     kinds = [
         is_word,
         (role_there >= 0) & (words.sentence[other_triggers] != words.sentence[other_triggers[:, ::-1]]),
@@ -209,36 +252,37 @@ def _matches(words: Words, windows: Windows, triggers: Integers, pairs: Integers
     return (np.array(kinds) & is_word).transpose(1, 2, 0, 3).astype(np.float32)
 
 
-def _mention_features(block: Block, nuggets: list[Nugget], triggers: Integers, pairs: Integers) -> Floats:
+def _mention_features(words: Words, mentions: Mentions) -> Floats:
     """Each mention's labels, and where it stands in the text and among its partners. None grows with the document."""
-    words, tags = block.words, Counter(nugget.start for nugget in block.nuggets[block.own])
+    triggers, pairs = mentions.triggers, mentions.pairs
     labels = [
-        (*(n.realis is realis for realis in Realis), tags[n.start] > 1, n.score or 1, len(n.arguments or ()), n.start)
-        for n in nuggets
+        (*(n.realis is realis for realis in _REALIS), is_double_tag, n.score or 1, len(n.arguments or ()), n.start)
+        for n, is_double_tag in zip(mentions.nuggets, mentions.is_double_tag, strict=True)
     ]
     *described, starts = np.array(labels, np.float32).T
     ids = words.first_use[triggers]
     before, partners = np.bincount(pairs[:, 1]), np.bincount(pairs.ravel())
     repeats = np.bincount(pairs.ravel(), (ids[pairs] == ids[pairs[:, ::-1]]).ravel())
     at_top = starts < _FAR
-    sentence_ends = words.sentence.searchsorted(words.sentence[triggers] + 1) - 1
     return columns(
         *described,
         *np.log1p([np.minimum(starts, _FAR), words.in_sentence[triggers], before, partners, repeats]),
         at_top & (words.sentence[triggers] == 1),
         at_top & (words.paragraph[triggers] == 0),
-        words.mark[sentence_ends] == 0,  # as in a headline
+        words.traits[words.after_sentence(triggers) - 1, -1] == 0,  # no mark ends the sentence, as in a headline
         before == 0,
         words.is_new[triggers],
         *words.traits[triggers, :2].T,
     )
 
 
-def _relations(words: Words, nuggets: list[Nugget], numbers: Integers, triggers: Integers, pairs: Integers) -> Floats:
+def _relations(words: Words, mentions: Mentions) -> Floats:
     """How far apart the triggers of each pair are, what comes up between them, and whether they are one word."""
+    nuggets, numbers, triggers, _, pairs, _ = mentions
     a, b = pairs.T
     # Many new words, names or numbers between two mentions hint that the story has moved on.
-    new_so_far = (words.traits[:, :3] * words.is_new[:, None]).cumsum(axis=0)[triggers]
+    # The traits are stored in 16 bits, so these sums are exact, and those of earlier blocks cancel.
+    new_so_far = (words.traits[:, :3] * words.is_new[:, None]).cumsum(axis=0, dtype=float)[triggers]
     places = np.array([triggers, words.sentence[triggers], words.paragraph[triggers], numbers, *new_so_far.T])
     distances = places[:, b] - places[:, a]
     in_words, in_sentences = distances[:2]

@@ -172,15 +172,16 @@ def _salience(words: Words, near: Integers, in_argument: Floats) -> Floats:
     """How recent, prominent and often repeated each word near a pronoun is."""
     ids, sentence, place = words.first_use[near], words.sentence[near], words.in_sentence[near]
     back = np.maximum(sentence[:, _PRONOUN, None] - sentence, 0)
-    names = words.capital * words.rarity
+    rarity, capital, _, mark = words.traits.T
+    names = capital * rarity
     is_name = names > _NAME_RARITY
     opens_name = is_name & ~is_name[np.arange(-1, words.count)]
     is_pronoun = ids == ids[:, _PRONOUN, None]
 
     # Names, marks and uses of the same pronoun: how many come earlier, and how many between the word and the pronoun.
-    landmarks = np.array([opens_name[near], words.mark[near], is_pronoun])
+    landmarks = np.array([opens_name[near], mark[near], is_pronoun])
     so_far = landmarks.cumsum(axis=2)
-    in_text = np.array([opens_name, words.mark]).cumsum(axis=1) - [opens_name, words.mark]
+    in_text = np.array([opens_name, mark]).cumsum(axis=1) - [opens_name, mark]
     in_sentence = in_text[:, near] - in_text[:, near - place]
 
     keys = ids + np.arange(len(ids))[:, None] * (words.count + 1)

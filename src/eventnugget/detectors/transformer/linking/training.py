@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from eventnugget.detectors.transformer.embeddings import Embeddings
-from eventnugget.detectors.transformer.linking.blocks import Block, blocks
+from eventnugget.detectors.transformer.linking.blocks import Block, States, blocks
 from eventnugget.detectors.transformer.linking.coreference import Comparison, Coreference
 from eventnugget.detectors.transformer.linking.fitting import Schedule, TrainedLayers
 from eventnugget.detectors.transformer.linking.layers import Layers, Tensor
@@ -108,9 +108,9 @@ class _Reader:
     lexicon: Lexicon
     with_referents: Callable[[Block], list[Nugget]] | None = None
 
-    def blocks_with_pairs(self, text: str, mentions: Iterable[Nugget]) -> Iterator[Block]:
+    def blocks_with_pairs(self, text: str, mentions: Iterable[Nugget], states: States | None = None) -> Iterator[Block]:
         nuggets = list(mentions)
-        for block in blocks(self.lexicon, text, nuggets):
+        for block in blocks(self.lexicon, text, nuggets, states):
             if block.pairs:
                 if self.with_referents:
                     nuggets[block.own] = self.with_referents(block)
@@ -131,16 +131,18 @@ def _train_coreference(
         return None  # every mention stands alone
 
     def gold_cases(story: Story, states: NDArray[np.float16] | None = None) -> Iterator[tuple[Comparison, Floats]]:
-        for block in reader.blocks_with_pairs(*story):
+        for block in reader.blocks_with_pairs(*story, states):
             events = [(story.mentions[a].event, story.mentions[b].event) for a, b in block.pairs]
             if any(a and b for a, b in events):
-                yield coreference.compare(block, states), _labels([a == b if a and b else None for a, b in events])
+                (comparison,) = coreference.compare([block])
+                yield comparison, _labels([a == b if a and b else None for a, b in events])
 
     def taught_cases(lesson: LinkLesson) -> Iterator[tuple[Comparison, Floats]]:
         """The pair head has learnt these very links, so it is not asked, or it would be trusted too far."""
         for block in reader.blocks_with_pairs(lesson.text, lesson.mentions):
             starts = [(lesson.mentions[a].start, lesson.mentions[b].start) for a, b in block.pairs]
-            yield coreference.compare(block, None), _labels(list(map(lesson.links.get, starts)))
+            (comparison,) = coreference.compare([block])
+            yield comparison, _labels(list(map(lesson.links.get, starts)))
 
     def unreported(example: LinkExample) -> Story:
         """The gold nuggets of types that the model never reports show how to link the types that users teach it."""

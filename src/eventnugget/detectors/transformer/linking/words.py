@@ -1,15 +1,19 @@
 """A stretch of text as words with static vectors, which is all that the linker reads of it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, chain, count
 from operator import itemgetter
 from typing import Self, TypeVar
 
 import numpy as np
 import regex
 from numpy.typing import ArrayLike, NDArray
+from tokenizers.normalizers import Normalizer
 
 from eventnugget.detectors.transformer.embeddings import Embeddings
+from eventnugget.detectors.transformer.tokenizing import word_offsets
 from eventnugget.text import segmentation
 
 Floats = NDArray[np.float32]
@@ -19,7 +23,7 @@ Name = TypeVar("Name")
 _WIDTH = 64
 _TRAITS = 4
 _STEM = 6
-_CACHED_WORDS = 30_000
+_CACHED_WORDS, _CACHED_FOLDS = 20_000, 2000
 # A headline has no full stop, so a new line counts as a new paragraph, unless it goes on in lower case.
 _PARAGRAPH_BREAK = regex.compile(r"\n\s*+(?!\p{Ll})")
 
@@ -30,29 +34,25 @@ class Lexicon:
     def __init__(self, embeddings: Embeddings, projection: Floats, centre: Floats, rarity: Floats) -> None:
         if projection.shape != (embeddings.width, len(centre)) or len(rarity) != len(embeddings.table):
             raise ValueError("its linker was made for another encoder")
-        self._embeddings, self._normalizer = embeddings, embeddings.tokenizer.normalizer
+        self._embeddings = embeddings
         self.tensors = {"projection": projection, "centre": centre, "rarity": rarity}
         # Bytes are the quickest to join into a matrix. The empty word stands for no word.
         self._no_word = {"": bytes(4 * (len(centre) + _TRAITS))}
         self._cache = dict(self._no_word)
+        self.folded = lru_cache(_CACHED_FOLDS)(partial(_folded, embeddings.tokenizer.normalizer))
 
     @classmethod
     def fitted(cls, embeddings: Embeddings, texts: Iterable[str]) -> Self:
         """Keep the directions in which a corpus's tokens differ most, and count the texts that hold each token."""
         counts = np.zeros(len(embeddings.table), np.float32)
         for text in texts:
-            counts[_tokens(embeddings, {text[start:end] for start, end in segmentation.words(text)})[0]] += 1
+            counts[_tokens(embeddings, set(segmentation.gaps_and_words(text)[1::2]))[0]] += 1
         vectors = embeddings.vectors(np.flatnonzero(counts))
         centre = vectors.mean(axis=0)
         _, directions = np.linalg.eigh((vectors - centre).T @ (vectors - centre))
         # Whole numbers multiply exactly, so a word's vector does not depend on the words that it is computed with.
         projection = np.round(256 * directions[:, ::-1][:, :_WIDTH])
         return cls(embeddings, projection, centre @ projection, 1 - np.log1p(counts) / np.log1p(counts.max()))
-
-    def folded(self, text: str) -> str:
-        """The text in lower case and as the tokenizer reads it, which may drop accents or change the script."""
-        text = text.encode(errors="replace").decode()  # the tokenizer refuses a lone surrogate
-        return (self._normalizer.normalize_str(text) if self._normalizer else text).lower()
 
     def rows(self, words: Sequence[str]) -> Floats:
         """Each word's vector, then its rarity, and whether it has a capital, has a digit and is a mark."""
@@ -80,32 +80,77 @@ class Lexicon:
         return rows
 
 
+@dataclass(frozen=True)
 class Words:
-    """The words of `text[start:end]`. Each array has one more row, the last, which stands for no word."""
+    """The words of a stretch of text. Each array has one more row, the last, which stands for no word."""
 
-    def __init__(self, lexicon: Lexicon, text: str, start: int, end: int) -> None:
+    lexicon: Lexicon
+    written: list[str]
+    starts: Integers
+    ends: Integers
+    first_use: Integers
+    """Where a word with the same first letters first occurs, which also serves as its id."""
+    paragraph: Integers
+    sentence: Integers
+    in_sentence: Integers
+
+    @classmethod
+    def of(cls, lexicon: Lexicon, text: str, start: int, end: int) -> Self:
         stretch = text[start:end]
-        spans = segmentation.words(stretch)
-        written = [*(stretch[first:last] for first, last in spans), ""]
-        self.count = len(spans)
-        offsets = np.fromiter(chain(*spans, (len(stretch), len(stretch) + 1)), np.intp)
-        self.starts, self.ends = offsets[::2] + start, offsets[1::2] + start
-        rows = lexicon.rows(written)
-        self.vectors: Floats = rows[:, :-_TRAITS]
-        self.traits: Floats = rows[:, -_TRAITS:]
-        self.rarity, self.capital, self.digit, self.mark = self.traits.T
-
-        numbers = np.arange(self.count + 1)
+        parts = [*segmentation.gaps_and_words(stretch), " ", ""]
+        written = [*parts[1:-2:2], ""]
+        starts, ends = word_offsets(parts).T
         stems = map(itemgetter(slice(_STEM)), written)
         first_uses: dict[str, int] = {}
-        self.first_use = np.fromiter(map(first_uses.setdefault, map(str.lower, stems), count()), np.intp)
-        """Where a word with the same first letters first occurs, which also serves as its id."""
-        self.is_new = self.first_use == numbers
-        breaks = [gap.end() for gap in _PARAGRAPH_BREAK.finditer(stretch)]
-        self.paragraph = np.array(breaks).searchsorted(offsets[::2], side="right")
+        first_use = np.fromiter(map(first_uses.setdefault, map(str.lower, stems), count()), np.intp, len(written))
+        breaks = [gap.end() for gap in _PARAGRAPH_BREAK.finditer(stretch, concurrent=False)]
+        paragraph = np.array(breaks, np.intp).searchsorted(starts, side="right")
         sentence_starts = np.array(sorted({0, *breaks, *segmentation.sentence_starts(stretch), len(stretch)}))
-        self.sentence = sentence_starts.searchsorted(offsets[::2], side="right")
-        self.in_sentence = numbers - self.sentence.searchsorted(self.sentence)
+        sentence = sentence_starts.searchsorted(starts, side="right")
+        in_sentence = np.arange(len(written)) - sentence.searchsorted(sentence)
+        return cls(lexicon, written, starts + start, ends + start, first_use, paragraph, sentence, in_sentence)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Several stretches, one after another. Each keeps its row for no word, and its own offsets and counts."""
+        firsts = accumulate((len(part.written) for part in parts), initial=0)
+        arrays = (
+            (part.starts, part.ends, part.first_use + first, part.paragraph, part.sentence, part.in_sentence)
+            for part, first in zip(parts, firsts, strict=False)
+        )
+        written = list(chain.from_iterable(part.written for part in parts))
+        return cls(parts[0].lexicon, written, *map(np.concatenate, zip(*arrays, strict=True)))
+
+    @property
+    def count(self) -> int:
+        return len(self.written) - 1
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return self.lexicon.rows(self.written)
+
+    @property
+    def vectors(self) -> Floats:
+        return self._rows[:, :-_TRAITS]
+
+    @property
+    def traits(self) -> Floats:
+        """Each word's rarity, and whether it has a capital, has a digit and is a mark."""
+        return self._rows[:, -_TRAITS:]
+
+    @cached_property
+    def is_word(self) -> NDArray[np.bool_]:
+        return np.fromiter(map(bool, self.written), bool, len(self.written))
+
+    @cached_property
+    def is_new(self) -> NDArray[np.bool_]:
+        is_new: NDArray[np.bool_] = self.first_use == np.arange(len(self.written))
+        return is_new
+
+    def after_sentence(self, words: Integers) -> Integers:
+        """The word that follows the sentence of each of these words."""
+        starts = np.append(np.flatnonzero(self.in_sentence == 0), len(self.written))
+        return starts[starts.searchsorted(words, side="right")]
 
     def first_of(self, starts: ArrayLike) -> Integers:
         """The first word of each span that starts at one of these offsets."""
@@ -132,9 +177,15 @@ def numbering(names: Iterable[Name]) -> dict[Name, int]:
     return {name: number for number, name in enumerate(names, 1)}
 
 
+def _folded(normalizer: Normalizer | None, text: str) -> str:
+    """The text in lower case and as the tokenizer reads it, which may drop accents or change the script."""
+    text = text.encode(errors="replace").decode()  # the tokenizer refuses a lone surrogate
+    return (normalizer.normalize_str(text) if normalizer else text).lower()
+
+
 def _tokens(embeddings: Embeddings, words: Iterable[str]) -> tuple[Integers, Integers]:
     """The tokens of some words, and the number of the word that each belongs to."""
     # The space makes a word look to a byte-level tokenizer as it does in running text.
     spaced = [" " + word for word in words]
-    encoding = embeddings.tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+    (encoding,) = embeddings.tokenizer.encode_batch([spaced], is_pretokenized=True, add_special_tokens=False)
     return np.array(encoding.ids, np.intp), np.array(encoding.word_ids, np.intp)

@@ -121,11 +121,12 @@ class Selector:
         if not documents:
             return {}, {}
         log.info("Learning coreference from %d documents", len(documents))
-        model, found = TransformerModel(manifest, files), {}
+        model = TransformerModel(manifest, files)
+        found: dict[str, tuple[list[Nugget], NDArray[np.float16]]] = {}
 
-        def record(text: str, nuggets: list[Nugget], states: NDArray[np.float16]) -> list[Nugget]:
-            found[text] = nuggets, states
-            return nuggets
+        def record(batch: Sequence[tuple[str, list[Nugget], NDArray[np.float16]]]) -> list[list[Nugget]]:
+            found.update((text, (nuggets, states)) for text, nuggets, states in batch if nuggets)
+            return [nuggets for _, nuggets, _ in batch]
 
         model.linker = record
 
