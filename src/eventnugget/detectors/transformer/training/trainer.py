@@ -91,7 +91,8 @@ class Training:
             tokens = [] if is_teacher else [[token] for token in range(len(base.weights["embeddings"]))]
             meanings = sentence_vectors(settings.type_encoder, phrases + tokenizer.decode_batch(tokens))
             examples += self._examples(maker.phrase, list(enumerate(phrases)), "Preparing names")
-        self.epochs = plan_epochs(examples, taught, settings, usual_count=4 if base.is_small else 3)
+        # Arguments take longer to learn than triggers, and so does a small encoder.
+        self.epochs = plan_epochs(examples, taught, settings, usual_count=4 if base.is_small or labels.roles else 3)
 
         torch.manual_seed(settings.seed)
         has_pairs = is_teacher or bool(lessons and lessons.has_links)
