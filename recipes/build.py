@@ -16,7 +16,7 @@ from pathlib import Path
 
 import variants
 import vocabulary
-from inline_labels import read_examples
+from inline_labels import read_examples, read_labels
 from teacher import taught
 
 import eventnugget
@@ -27,6 +27,7 @@ from eventnugget.detectors.transformer.training.targets import Lessons
 from eventnugget.detectors.transformer.training.trainer import Training
 from eventnugget.pipeline.detector import run_model
 from eventnugget.system import atomic
+from eventnugget.system.unfinished import SCRATCH
 from eventnugget.text.segmentation import passages, sentences
 from eventnugget.text.view import cleaned
 
@@ -100,7 +101,7 @@ class Recipe:
     languages: Sequence[str] = tuple(LANGUAGES)
 
     def build(self) -> None:
-        self.work.mkdir(parents=True, exist_ok=True)
+        (self.work / SCRATCH).mkdir(parents=True, exist_ok=True)
         if not all(path.exists() for code in self.languages for path in self.lessons(code)):
             teacher = self.teacher()
             teacher.run()
@@ -133,7 +134,7 @@ class Recipe:
         """Store what the teacher says of a language's text, then make variants of that, and ask it of those too."""
 
         def store(path: Path, documents: list[Document], *, triggers_only: bool) -> Lessons:
-            targets = taught(teacher.network, teacher.cutter, _passages(documents), triggers_only=triggers_only)
+            targets = taught(teacher.network, teacher.cutter, distinct_passages(documents), triggers_only=triggers_only)
             lessons = Lessons.of(targets, teacher.labels)
             with atomic.replacing(path) as draft, draft.open("wb") as file:
                 lessons.write(file)
@@ -141,7 +142,7 @@ class Recipe:
 
         of_corpora, of_variants = self.lessons(code)
         lessons = store(of_corpora, self.text(code), triggers_only=False)
-        originals, rewriter = _passages(self.text(code)), variants.Rewriter(teacher.settings.base)
+        originals, rewriter = distinct_passages(self.text(code)), variants.Rewriter(teacher.settings.base)
         texts = variants.headlines(originals, lessons)
         texts += rewriter.variants(variants.eventful_sentences(originals, lessons), LANGUAGES[code].variants)
         eventnugget.write((Document(str(number), text) for number, text in enumerate(texts)), self.variants(code))
@@ -154,7 +155,7 @@ class Recipe:
         if not (base := self.work / f"{Path(settings.base).name}-{code}").exists():
             with atomic.replacing(base) as draft:
                 documents = [d for other in (code, *LANGUAGES[code].also_reads) for d in self.text(other)]
-                vocabulary.cut_encoder(settings.base, draft, _passages(documents), **cut)
+                vocabulary.cut_encoder(settings.base, draft, distinct_passages(documents), **cut)
         return replace(settings, base=str(base))
 
     def lessons(self, code: str) -> tuple[Path, Path]:
@@ -174,7 +175,8 @@ class Recipe:
             # An article that is in both corpora is taken from open-events, which has all its labels.
             by_id = {document.id: document for document in (*documents, *_without_withheld_types(_read(open_events)))}
             documents = list(by_id.values())
-        return [*documents, *read_examples(self.written / code)]
+        labelled_here = read_labels(HERE / "labels" / f"{code}.txt", self.unlabelled(code))
+        return [*documents, *labelled_here, *read_examples(self.written / code)]
 
     def dev(self, code: str) -> list[Document]:
         return _read(self.corpora / f"tac-open{LANGUAGES[code].suffix}" / "dev.jsonl")
@@ -191,7 +193,7 @@ def _read(path: Path) -> list[Document]:
     return list(eventnugget.read(path))
 
 
-def _passages(documents: Iterable[Document]) -> list[str]:
+def distinct_passages(documents: Iterable[Document]) -> list[str]:
     texts = (cleaned(document).text for document in documents)
     return sorted({text[start:end] for text in texts for start, end in passages(text)})
 

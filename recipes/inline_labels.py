@@ -1,7 +1,13 @@
-"""Reads the files in `written/`: one passage a line, with triggers written [killed|ATK+DIE|A]."""
+"""Reads the recipe's own model-labelled triggers.
+
+A file in `written/` has one passage a line, with triggers written [killed|ATK+DIE|A]. A file in `labels/` holds no
+text: each line has the id of a document in an unlabelled corpus, and then all its triggers, as 7-13|ATK+DIE|A.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from eventnugget import Document, Nugget, Realis
@@ -57,15 +63,27 @@ def read_examples(folder: Path) -> Iterator[Document]:
                 yield parse(f"{path.stem}-{number}", line)
 
 
+def read_labels(path: Path, unlabelled: Iterable[Document]) -> Iterator[Document]:
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    labels = {document_id: triggers for document_id, *triggers in map(str.split, lines)}
+    for document in (document for document in unlabelled if document.id in labels):
+        fields = (re.split("[-|]", trigger) for trigger in labels[document.id])
+        nuggets = (_nuggets(document.text, int(start), int(end), *rest) for start, end, *rest in fields)
+        yield replace(document, nuggets=tuple(chain.from_iterable(nuggets)))
+
+
 def parse(document_id: str, line: str) -> Document:
     text, nuggets, position = "", [], 0
     for label in LABEL.finditer(line):
         trigger, codes, realis = label.groups()
         text += line[position : label.start()] + trigger
-        start = len(text) - len(trigger)
-        nuggets += [Nugget(start, len(text), trigger, TYPES[code], REALIS[realis]) for code in codes.split("+")]
+        nuggets += _nuggets(text, len(text) - len(trigger), len(text), codes, realis)
         position = label.end()
     text += line[position:]
     if set("[|]") & set(text):
         raise ValueError(f"{document_id}: a malformed label in {line!r}")
     return Document(document_id, text, tuple(nuggets))
+
+
+def _nuggets(text: str, start: int, end: int, codes: str, realis: str) -> list[Nugget]:
+    return [Nugget(start, end, text[start:end], TYPES[code], REALIS[realis]) for code in codes.split("+")]

@@ -201,6 +201,16 @@ def test_the_two_tags_of_a_double_tag_are_different_happenings(linker):
     assert [nugget.event for nugget in link(linker, replace(document, nuggets=doubled))] == ["e1", "e2", "e1", "e2"]
 
 
+@pytest.mark.parametrize("sellers", [("Kaban", "Kaban"), ("Kaban", "Lodor")])
+def test_double_tagged_triggers_are_linked_under_both_types_or_neither(linker, sellers):
+    """The races have one runner whoever sells, so by themselves they would be linked in both cases."""
+    document = story(*((name, "vendis") for name in sellers))
+    runner = document.nuggets[0].arguments
+    doubled = tuple(each for n in document.nuggets for each in (n, replace(n, type="race", arguments=runner)))
+    sale, race, later_sale, later_race = (nugget.event for nugget in link(linker, replace(document, nuggets=doubled)))
+    assert (sale == later_sale) == (race == later_race)
+
+
 def test_happenings_are_found_to_the_end_of_a_long_document(linker):
     pause = [("Mifel", "dormis")] * 200
     document = story(*[("Kaban", "vendis"), ("Kaban", "vendis"), *pause] * 6)

@@ -16,9 +16,7 @@ class TransformerSettings(Settings):
         "A Hugging Face encoder, by name or folder, or a model to continue from: its folder, or en.",
         path=True,
     )
-    epochs: int | None = setting(
-        None, "Passes over the corpus. Default: 3, 4 with arguments or a small base, more if it is small.", least=1
-    )
+    epochs: int | None = setting(None, "Passes over the corpus. Default: 3 or 4, or more for a small corpus.", least=1)
     learning_rate: float | None = setting(None, "The largest step size. Default: by the encoder's width.", least=1e-9)
     batch_pieces: int = setting(1024, "Tokens (word pieces) in one step.", least=1)
     window: int | None = setting(

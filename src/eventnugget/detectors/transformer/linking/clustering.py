@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 ScoredPairs = list[tuple[int, int, float]]
 """The numbers of an earlier and a later nugget, and the probability that they are one happening."""
 
-# A wrong merge is worse than a repeated row, so mentions that are more likely apart than together never merge.
-_THRESHOLD = 0.5
+# Chosen on dev. A lower one would find more links, but a wrong merge is worse than a repeated row.
+_THRESHOLD = 0.48
 
 
 def clusters(count: int, blocks: Iterable[ScoredPairs]) -> list[int]:
@@ -28,7 +28,7 @@ def clusters(count: int, blocks: Iterable[ScoredPairs]) -> list[int]:
 
 
 def _merges(pairs: ScoredPairs) -> Iterator[tuple[int, int]]:
-    """Average linkage: merge the two groups whose pairs score best on average, for as long as that reaches one half.
+    """Average linkage: merge the two groups whose pairs score best on average, for as long as that is high enough.
 
     One likely pair therefore cannot join two happenings that their other mentions tell apart.
     """

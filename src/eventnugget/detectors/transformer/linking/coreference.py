@@ -104,7 +104,7 @@ class Coreference:
     def scored_pairs(self, layers: Layers, blocks: Sequence[Block]) -> Iterator[ScoredPairs]:
         """The network reads each block by itself, because a product's rounding depends on its number of rows."""
         for block, comparison in zip(blocks, self.compare(blocks), strict=True):
-            probabilities = _sigmoid(self.network(layers, comparison)).tolist()
+            probabilities = _sigmoid(_pooled(self.network(layers, comparison), block)).tolist()
             yield [(*pair, probability) for pair, probability in zip(block.pairs, probabilities, strict=True)]
 
     def network(self, layers: Layers, x: Comparison) -> Tensor:
@@ -207,6 +207,15 @@ class Coreference:
             roles[row, inside] = role_numbers.setdefault(argument.role, len(role_numbers) + 1)
             scores[row, inside] = argument.score or 1
         return Windows(slots, roles, scores)
+
+
+def _pooled(logits: Floats, block: Block) -> Floats:
+    """Two double-tagged triggers are compared once for each type. If the attacks are one, so are the deaths."""
+    numbers: dict[tuple[int, int], int] = {}
+    triggers = ((block.nuggets[a].start, block.nuggets[b].start) for a, b in block.pairs)
+    groups = np.array([numbers.setdefault(pair, len(numbers)) for pair in triggers])
+    means: Floats = (np.bincount(groups, logits) / np.bincount(groups)).astype(np.float32)[groups]
+    return means
 
 
 def _sigmoid(logits: Floats) -> Floats:
