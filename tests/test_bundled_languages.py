@@ -51,3 +51,16 @@ def test_each_paragraph_is_read_by_its_own_model(default):
     document = default("\n\n".join(text for text, _, _ in ARRESTS.values()))
     assert arrests(document) == [trigger for _, trigger, _ in ARRESTS.values()]
     assert [nugget.event for nugget in document.nuggets] == ["e1", "e2", "e3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("She was arrested in 2004.", "2004"),
+        ("He resigned in March 2019.", "March 2019"),
+        ("Fue detenido el 3 de mayo de 2004.", "3 de mayo de 2004"),
+    ],
+)
+def test_an_argument_leaves_out_the_mark_after_its_number(default, text, time):
+    times = [each for nugget in default(text).nuggets for each in nugget.arguments if each.role == "Time"]
+    assert {(each.text, text[each.start : each.end]) for each in times} == {(time, time)}

@@ -1,5 +1,6 @@
 """What the network says about the words around a trigger, and how that becomes arguments."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -32,6 +33,8 @@ OPEN_TYPE = ""
 """Stands for all open types, which share their roles."""
 _EVENTS_IN_A_GROUP = 4
 """The LSTM is no faster on more at once, and they would need more padding."""
+# Multilingual vocabularies have tokens such as "2004.", so their models and the students of those take in the stop.
+_STRAY_START, _STRAY_END = re.compile(r"[.,] +(?=\w)"), re.compile(r"\d[.,;:]")
 
 
 class RoleScheme:
@@ -131,7 +134,16 @@ class ArgumentFinder:
             scores[is_sure].tolist(),
             strict=True,
         ):
-            yield event, Argument(self._scheme.columns[column], *stretch, score)
+            yield event, Argument(self._scheme.columns[column], *_trimmed(*stretch), score)
+
+
+def _trimmed(start: int, end: int, text: str) -> tuple[int, int, str]:
+    """Leave out the sentence's own punctuation at the edges of an argument."""
+    if text[0].isalnum() and text[-1].isalnum():
+        return start, end, text
+    first = stray.end() if (stray := _STRAY_START.match(text)) else 0
+    last = 1 if _STRAY_END.fullmatch(text[-2:]) else 0
+    return start + first, end - last, text[first : len(text) - last]
 
 
 def _framed_rows(tokenized: Tokenized, windows: Integers, first_rows: Integers, lengths: Integers) -> Integers:
