@@ -15,6 +15,7 @@ TEXTS = {
         "Felipe González Leaves Hospital",
         "Flood hits San José de las Matas",
         "Partido Popular sues El País",
+        "Los Angeles Dodgers fire Miguel Rojas",
         "CEO quits Intel",
         "Li Qiang (李强) visits Berlin",
     ],

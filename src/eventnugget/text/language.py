@@ -163,7 +163,11 @@ def _without_names(written: list[str]) -> list[str]:
         if _evidence(words, "en") >= _evidence(words, "es") + _LEAD_OF_KNOWN_WORDS:
             return words
     is_title = 3 * len(lower) < len(written) and all(len(word) <= 3 for word in lower)
-    return list(map(str.lower, written)) if is_title else with_first
+    if is_title:
+        return list(map(str.lower, written))
+    # A Spanish article may open a name, as in "Los Angeles Lakers sign Marc Gasol".
+    opens_with_name = len(written) > 1 and written[1].istitle() and written[0].istitle()
+    return lower if opens_with_name and _evidence(lower, "en") > max(_evidence(lower, "es"), 0) else with_first
 
 
 def _in_latin_script(written: list[str]) -> str | None:
