@@ -139,6 +139,13 @@ def test_a_shared_trigger_links_and_a_nugget_with_no_event_stands_alone():
         ("So Guinea and New Guinea died.", [["Guinea", "New Guinea"]], ["Guinea", "New Guinea"]),
         ("So two nurses died, and three cooks.", ["two nurses", "three cooks"], ["two nurses", "three cooks"]),
         ("So 一名男子 died 张伟 他", ["一名男子", "张伟", "他"], ["张伟"]),
+        ("So 市长 died 张伟", ["市长", "张伟"], ["张伟"]),
+        ("So 中国 died 美国中部", ["中国", "美国中部"], ["中国", "美国中部"]),
+        ("So 两名士兵 died \uff12名美国士兵", ["两名士兵", "\uff12名美国士兵"], ["\uff12名美国士兵"]),
+        ("So Juan Pérez died, Perez.", ["Juan Pérez", "Perez"], ["Juan Pérez"]),
+        ("So tres hombres died, 3 hombres.", ["tres hombres", "3 hombres"], ["tres hombres"]),
+        ("So quien died, el alcalde.", ["quien", "alcalde"], ["alcalde"]),
+        ("So U.S. troops died, US troops.", ["U.S. troops", "US troops"], ["U.S. troops"]),
     ],
 )
 def test_each_participant_is_named_once_by_its_best_words(text, mentions, whom):
@@ -194,6 +201,8 @@ def test_pages_are_a_column_only_when_a_document_has_them():
             "三天前": "2024-03-03",
         }.items(),
         *{"二\u3007\u3007四年五月": "2004-05", "去年十二月二十五日晚上": "2023-12-25", "上个月": "2024-02"}.items(),
+        *{"2004.": "2004", "May 3, 2004.": "2004-05-03", "Monday at 1930": "2024-03-04", "公元960年": "0960"}.items(),
+        *dict.fromkeys(["at 1400", "a year ago today", "去年今天", "110年3月5日"]).items(),
         *dict.fromkeys(["two days later", "that year", "three weeks", "past week", "3 to 5 May", "2004-05"]).items(),
         *dict.fromkeys(["1990s", "31 February 2004", "3/5/2004", "9 pm", "44 BC", "recently", "Mondays"]).items(),
         *dict.fromkeys(["dos días después", "ese año", "当天", "三天后", "2004年至2006年"]).items(),
@@ -219,6 +228,10 @@ def test_time_phrases_of_what_happened(time, expected):
         ("They <fought> in the [last week].", "Actual", None),
         ("He fled after [Monday]'s <attack>.", "Actual", "2024-03-04"),
         ("He was born in 1801 and wed in 1830. He <died> on [3 May].", "Actual", None),
+        ("He <died> at [1400].", "Actual", None),
+        ("He <died> in [323] BC.", "Actual", None),
+        ("<Murió> esta [mañana].", "Actual", None),
+        ("他于农历[3月5日]<去世>。", "Actual", None),
         ("El rey <viajará> el [lunes].", "Other", "2024-03-11"),
         ("Está acusado de <robar> el [lunes].", "Other", "2024-03-04"),
         ("双方将于[3月9日]<会谈>。", "Other", "2024-03-09"),
@@ -250,6 +263,9 @@ def test_an_articles_date_in_any_usual_spelling():
         *("16/03/2024", "3/16/24 5:00 PM", "16.03.2024", "16-Mar-24", "March 16, 2024", "Saturday 16th March 2024"),
         *("Sat, 16 Mar 2024 00:30:00 +0900", "Sat Mar 16 23:00:00 +0000 2024", "Mar. 16, 2024 at 5:00 p.m. ET"),
         *("16 de marzo de 2024", "2024年3月16日 10:00", 1710590400, "1710590400000", 45367, datetime.date(2024, 3, 16)),
+        *("202403160930", "16/Mar/2024:09:00:00 +0000", "16MAR2024:09:00:00", "16Mar24", "10:30 16/03/2024"),
+        *("10:30, 16 March 2024 (UTC)", "Updated: March 16, 2024", "16 de marzo de 2024 a las 10:30"),
+        *("Sat, 16 Mar 2024 09:00:00 GMT+8", "Sat Mar 16 2024 09:00:00 GMT+0100 (Central European Standard Time)"),
         datetime.datetime(2024, 3, 16, 23, tzinfo=datetime.timezone(datetime.timedelta(hours=-8))),
     ]
     rows = table(dated(*spellings), date_field="Day")

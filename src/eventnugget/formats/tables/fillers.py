@@ -9,15 +9,23 @@ from typing import NamedTuple
 import regex
 
 from eventnugget.document import Span
+from eventnugget.text.dates.phrases import normalized
 
 _PRONOUN = regex.compile(
     r"(?:he|him|his|she|her|it|its|they|them|their|we|us|our|i|me|my|you|your|\w+sel(?:f|ves)|who|which|this|that"
-    r"|these|those|here|there|él|ellas?|ellos|l[aeo]s?|sus?|se|nos|nosotros|yo|allí|aquí|[他她它我你][们們]?|其|自己)"
+    r"|these|those|here|there|whom|whose|que|quien(?:es)?|él|ellas?|ellos|l[aeo]s?|sus?|se|nos|nosotros|yo|allí|aquí"
+    r"|[他她它我你][们們]?|其|自己)"
 )
 _ARTICLES = frozenset({"a", "an", "the", "el", "la", "los", "las", "un", "una"})
 _HONORIFICS = frozenset({"mr", "mrs", "ms", "dr", "sir", "sr", "sra"})
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
-_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS.split(), 1)}
+_NUMBERS = (
+    "one two three four five six seven eight nine ten eleven twelve",
+    "uno dos tres cuatro cinco seis siete ocho nueve diez once doce",
+    "一 二 三 四 五 六 七 八 九 十",
+)
+_DIGITS = {"两": "2", "兩": "2"} | {
+    word: str(number) for words in _NUMBERS for number, word in enumerate(words.split(), 1)
+}
 # These have capitals, but a phrase that ends in one names an office and not its holder.
 _OFFICE = regex.compile(
     r"President[ea]?|Minister|Ministr[oa]|Secretary|Chancellor|Governor|Mayor|Senator|Ambassador|CEO"
@@ -28,10 +36,13 @@ _QUANTITY = regex.compile(
 )
 # A sentence's first word has a capital either way. These are the usual ones that are no names.
 _COMMON_NOUN = regex.compile(r"(?i)\w+(?:[^aeiu]s|ies|ees|ities|m[ae]n)|police|people|children|someone|everyone")
-_CHINESE_DESCRIPTION = regex.compile(r"\d|[名位个個]|[人者子方员員民兵手犯们們]$")
+_CHINESE_DESCRIPTION = regex.compile(
+    r"\d|[名位个個]|[人者子方员員民兵手犯们們]$|^.?[市省县縣州部局]?[长長]$|^(?:[总總][统統理]|主席|首相)$"
+)
 _HAN = regex.compile(r"\p{Han}")
 _WORD = regex.compile(r"\p{Han}|[[\w'’]--\p{Han}]+", regex.VERSION1)  # noqa: RUF001
 _POSSESSIVE = regex.compile(r"['\u2019]s$")
+_STOP_AFTER_INITIAL = regex.compile(r"(?<=\b\p{L})\.")
 _WORD_INSIDE_SENTENCE = regex.compile(r"(?<=[\p{Ll},] )\w+")
 _OPENS_SENTENCE = regex.compile(r"(?:\A|[.!?:\n\"“])\W*\Z")
 
@@ -112,10 +123,14 @@ def _fullest_forms(mentions: Sequence[Sequence[Filler]]) -> dict[str, str]:
     for number, mention in enumerate(mentions):
         for filler in mention:
             places[filler.text][number] = filler
-    words = {text: _telling_words(text) for text in places}
+    in_order = {text: _telling_words(text) for text in places}
+    words = {text: set(own) for text, own in in_order.items()}
 
     def are_one(short: str, long: str) -> bool:
         if len(_HONORIFICS.intersection(_WORD.findall(f"{short} {long}".casefold()))) > 1:  # Mr Lee and Mrs Lee
+            return False
+        rest = iter(in_order[long])
+        if _HAN.search(short) and not all(word in rest for word in in_order[short]):  # 中国 is not in 美国中部
             return False
         if words[short] == words[long]:
             return True
@@ -132,10 +147,11 @@ def _fullest_forms(mentions: Sequence[Sequence[Filler]]) -> dict[str, str]:
     return fullest
 
 
-def _telling_words(text: str) -> set[str]:
+def _telling_words(text: str) -> list[str]:
     """Give the words by which two fillers are compared, so that "Mr Lee" is "Lee's", and "seven" is "7"."""
-    words = (_POSSESSIVE.sub("", word, concurrent=False) for word in _WORD.findall(text.casefold(), concurrent=False))
-    return {_DIGITS.get(word, word) for word in words} - _ARTICLES - _HONORIFICS or {text}
+    plain = _STOP_AFTER_INITIAL.sub("", normalized(text), concurrent=False)
+    words = (_POSSESSIVE.sub("", word, concurrent=False) for word in _WORD.findall(plain, concurrent=False))
+    return [_DIGITS.get(word, word) for word in words if word not in _ARTICLES and word not in _HONORIFICS] or [text]
 
 
 def _are_apart(one: Filler, other: Filler) -> bool:

@@ -52,7 +52,7 @@ def _distances(units: Mapping[str, str], patterns: Mapping[str, int]) -> dict[st
 
 
 DIGITS: Mapping[str, Meaning] = {
-    r"[\s,()]+": {},
+    r"[\s,()]+|[.;:。]$": {},
     r"(?P<year>1\d{3}|2[01]\d\d|[1-9]\d\d)(?!\d)": {},
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)": {},
     # With the year last, only a number above 12 shows which one is the day.
@@ -105,6 +105,7 @@ ENGLISH = Language(
         rf"((at )?({_ROUGHLY}|(shortly|just) (before|after)) |at )?"
         rf"(\d\d?([:.]\d\d)? ?([ap]\.?m\b\.?|o['’]clock)|\d\d?[:.]\d\d|\d{{4}}(?= ?\(?{_ZONE}))"
         rf"( ?\(?{_ZONE}){{0,2}}": {},
+        r"at ([01]\d|2[0-3])[0-5]\d(?!\d)": {},
     },
     not_a_date=(
         r"\b(before|after|since|until|till|by|between|through|every|each|same|following|previous) "
@@ -112,6 +113,7 @@ ENGLISH = Language(
         r"|\b(?<!said )(?<!says )that ⟦(?!last|this|next|to|yester|\d)"
         r"|\bthe (⟦(last|next) |(last|next) ⟦)"
         r"|\d⟧(–| (to|until|through) )\d|\d(–| (to|through) )⟦\d"
+        r"|\bat ⟦\d{3,4}⟧|\d⟧ b\.?c\.?e?\b"
         r"|⟧ (of )?(that|the (same|following|previous|next)) (year|month|week)"
     ),
     topical=r"\b(today|tonight|yesterday|tomorrow|(this|last|next) (week|month|year))\b",
@@ -164,7 +166,7 @@ SPANISH = Language(
             {"weeks": "semana", "months": "mes(?! de)", "years": "ano"},
             {
                 r"pasad[oa] UNIT|UNIT pasad[oa]": -1,
-                r"(est[ea]|presente) UNIT": 0,
+                r"(est[ea]( mism[oa])?|presente) UNIT": 0,
                 r"proxim[oa] UNIT|UNIT (proxim[oa]|que viene|entrante)": 1,
             },
         ),
@@ -179,8 +181,8 @@ SPANISH = Language(
         r"(las? (NUMBER)([:.,]\d\d)?|\d\d?[:.]\d\d)( horas)?( hora local| gmt)?": {},
     },
     not_a_date=(
-        r"\b(desde|hasta|entre|cada|ese|aquel|(antes|despues|a partir) del?) (el |la )?⟦|\bla ⟦manana⟧"
-        r"|⟧ (siguiente|anterior|de ese|de aquel)"
+        r"\b(desde|hasta|entre|cada|ese|aquel|(antes|despues|a partir) del?) (el |la )?⟦|\b(la|esta) ⟦manana⟧"
+        r"|⟧ (siguiente|anterior|de ese|de aquel|a\. ?c\b)"
     ),
     topical=r"\b(hoy|ayer|anoche|(este|pasado|próximo) (mes|año)|el (pasado|próximo) \d|esta semana)",
     future=r"\b(\w+rán?|\w+(ar|er|ir|dr)emos|van? a|previst[oa]s?|programad[oa]s?|convocad[oa]s?|prevé|planean?)\b",
@@ -205,7 +207,8 @@ CHINESE = Language(
         **{"两": 2, "兩": 2},
     },
     words={
-        rf"(公元)?(?P<year>[\d〇零{_CHINESE_DIGITS}]{{4}}|\d{{3}}) ?年": {},
+        # In Taiwan, a year of three digits counts from 1912.
+        rf"(公元|(?!\d{{3}}\D))(?P<year>[\d〇零{_CHINESE_DIGITS}]{{4}}|\d{{3}}) ?年": {},
         r"(?P<month>NUMBER) ?月[份间間]?": {},
         r"(?P<day>NUMBER) ?[日号號]": {"day_stands_alone": 1},
         **_distances(
@@ -228,7 +231,7 @@ CHINESE = Language(
         r"凌晨|清晨|早[上晨]?|[上中下]午|傍晚|晚[上间間]?|深夜|午夜|夜[里间間晚]?": {},
         r"(NUMBER)[点點时時]((NUMBER)分?|半)?(左右|[许許]|多)?": {},
     },
-    not_a_date=r"(自|从|從|截至|直到|每|同年|[当當次翌]年)⟦|⟧([以之][来來前后後]|起|至)",
+    not_a_date=r"(自|从|從|截至|直到|每|同年|[当當次翌]年|[公西]元前|[农農阴陰][历曆])⟦|⟧([以之][来來前后後]|起|至)",
     topical=r"[今昨明][天日]|[今去明]年|本月",
     future=r"[将將](?![军軍领領近])|[拟擬]|[计計][划劃]|[预預][计計定]|定[于於]|[准準][备備]|打算",
     past=r"涉嫌|被[控指]|指控|曾|已|否[认認]|未遂|[试試企][图圖]|[没沒]有",

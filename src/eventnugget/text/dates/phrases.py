@@ -197,7 +197,8 @@ def _resolved(time: Time, article: date | None) -> Period | None:
 def _relative(time: Time, article: date) -> Period | None:
     phrase = time.phrase
     if phrase.days is not None:
-        return _day(article + timedelta(phrase.days))
+        is_anniversary = phrase.weeks or phrase.months or phrase.years  # as in "a year ago today"
+        return None if is_anniversary else _day(article + timedelta(phrase.days))
     if phrase.years is not None:
         return _in_year(article.year + phrase.years, phrase)
     if phrase.months is not None:

@@ -10,12 +10,19 @@ from eventnugget.text.dates.languages import LANGUAGES
 from eventnugget.text.dates.phrases import normalized, parse
 
 _LONGEST = 100
-_YEAR_FIRST = re.compile(r"((?:1[5-9]|20)\d\d)(?:([-/.]) ?(\d\d?)\2 ?(\d\d?)(?!\d)|(\d\d)(\d\d)(?=t\d|\d{6}$|$| ))")
-_YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_YEAR_FIRST = re.compile(
+    r"((?:1[5-9]|20)\d\d)(?:([-/.]) ?(\d\d?)\2 ?(\d\d?)(?!\d)|(\d\d)(\d\d)(?=t\d|\d{4}$|\d{6}$|$| ))"
+)
+_YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? |\d\d?:[\d:]+,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+(\.\d+)?")
-_CLOCK = re.compile(r"\d\d?:\d\d[\d:.]*( ?[ap]\.? ?m\b\.?)?( ?(?!de\b)[a-z]{1,5}\b)?( ?[+-]\d\d:?\d\d)?( \(.*\))?")
-_SHORT_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun|lun|mie|jue|vie|sab|dom)[rs]{0,2}\b\.?")
-_SHORT_YEAR = re.compile(r"^(\d\d? [^\W\d]+\.?|[^\W\d]+\.? \d\d?,?) (\d\d)\b(?! ?\d)")
+_CLOCK = re.compile(
+    r"(a las? |:)?(?<!\d)\d\d?:\d\d[\d:.]*( ?[ap]\.? ?m\b\.?)?( ?(?!de\b)[a-z]{1,5}\b)?( ?[+-]\d\d?(:?\d\d)?)?"
+)
+_REMARK = re.compile(r"^(published|updated|posted|publicado|actualizado)( on| el)?:? | \(\D*\)$")
+_SHORT_WEEKDAY = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun|lun|mie|jue|vie|sab|dom|mar(?=\.?, \d+ [a-z]))[rs]{0,2}\b\.?"
+)
+_SHORT_YEAR = re.compile(r"^(\d\d? ?[^\W\d]+\.? ?|[^\W\d]+\.? \d\d?,? )(\d\d)\b(?! ?\d)")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -37,7 +44,7 @@ class Spelling(NamedTuple):
 
 def spelling_of(value: object) -> Spelling:
     """Read a date, a number or a text. A time keeps the day of its own zone."""
-    if isinstance(value, date):
+    if isinstance(value, date) and value == value:  # the missing date of pandas differs from itself
         return _either(value.date() if isinstance(value, datetime) else value)
     # The dates of NumPy and the periods of pandas are of other classes, and spell themselves in ISO 8601.
     return _read(text) if value is not None and len(text := str(value)) <= _LONGEST else Spelling()
@@ -45,7 +52,7 @@ def spelling_of(value: object) -> Spelling:
 
 @lru_cache(maxsize=1 << 12)
 def _read(text: str) -> Spelling:
-    text = normalized(text)
+    text = _REMARK.sub("", normalized(text))
     if _NUMBER.fullmatch(text):
         text = text.removesuffix(".0")  # a column of whole numbers with gaps often becomes floats
     if match := _YEAR_FIRST.match(text):
