@@ -80,7 +80,7 @@ def test_teaching_a_taught_model_adds_to_it_and_only_drops_the_built_in_types(mi
     assert found(more, NEWS[1]) == {("killed", "Life.Die"), ("floods", "Weather.RiverFlood")}
 
 
-def test_a_later_lesson_overrules_an_earlier_one(mine, tmp_path):
+def test_a_later_row_overrules_an_earlier_one(mine, tmp_path):
     later = taught(tmp_path, "type,example\nnone,The stream [inundated] two farms.\n", mine)
     assert not found(later, "The stream inundated two farms.")
     assert later.manifest.training["taught"]["Weather.RiverFlood"]["examples"] == 2

@@ -1,13 +1,12 @@
-"""What labelled documents have to teach: the types that they name, and a lesson for each label."""
+"""What labelled documents have to teach: the types that they name, and a clue for each label."""
 
 import logging
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
-import regex
-
 from eventnugget.detectors.model_set import Code, ModelSet
-from eventnugget.detectors.transformer.teaching.lessons import ALL_TYPES, Kind, Lesson
+from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Clue, Kind
+from eventnugget.detectors.transformer.teaching.names import levels, other_forms, readings
 from eventnugget.display.glossary import Note
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
@@ -19,25 +18,16 @@ from eventnugget.text.view import view_of
 
 log = logging.getLogger(__name__)
 
-MOST_TYPES, MOST_LESSONS = 2_000, 50_000
-
-_LEVEL = regex.compile(r"(?<=\w)[.:]+(?=\p{L}{2})|(?<=\p{Han})-(?=\p{Han})")
-_BETWEEN_WORDS = regex.compile(r"[_/]|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})|(?<=\p{L})-(?=\p{L})")
-_FRAMES: dict[Code, list[tuple[str, str]]] = {
-    "en": [("The ", " happened on Monday."), ("They ", " it last year.")],
-    "es": [("El ", " ocurrió el lunes."), ("Ellos lo ", " el año pasado.")],
-    "zh": [("星期一发生了", "。"), ("他们去年", "了。")],
-}
-"""A name is read alone, and also as the noun and as the verb of a sentence, where it looks more like a trigger."""
+MOST_TYPES, MOST_CLUES = 2_000, 50_000
 
 
 class Syllabus:
-    """Collects lessons, each for the model of its language. Types are numbered by their place in `names`."""
+    """Collects clues, each for the model of its language. Types are numbered by their place in `names`."""
 
     def __init__(self, models: ModelSet, names: Sequence[str], trained_types: int, closed: Sequence[str] = ()) -> None:
         """`names` lists the types that the models were trained on, and then any that they have been taught.
 
-        The types in `closed` belong to a network that `train` has added, which lessons cannot reach.
+        The types in `closed` belong to a network that `train` has added, which clues cannot reach.
         """
         self._closed = set(map(label_key, closed))
         self.names, self._trained_types = list(names), trained_types
@@ -48,9 +38,9 @@ class Syllabus:
         self._numbers = {label_key(name): number for number, name in enumerate(names)}
         self._first_seen: dict[int, str] = {}
         self._respelt: set[str] = set()
-        self._lessons: dict[tuple[str, Span, Kind, int], tuple[Code, Lesson]] = {}
-        self._first_label: dict[tuple[str, Span], Lesson] = {}
-        self._corrected: list[tuple[Code, Lesson]] = []
+        self._clues: dict[tuple[str, Span, Kind, int], tuple[Code, Clue]] = {}
+        self._first_label: dict[tuple[str, Span], Clue] = {}
+        self._corrected: list[tuple[Code, Clue]] = []
 
     def add(self, document: Document) -> None:
         if isinstance(name := document.extra.get(TYPE_NAME), str) and name.lower() != NONE:
@@ -70,20 +60,20 @@ class Syllabus:
             start, end = view.from_raw(raw_span)
             offset, passage, language = parts[bisect_right(parts, start, key=lambda part: part[0]) - 1]
             span = start - offset, end - offset
-            lesson = Lesson(passage, span, Kind.COUNTER_EXAMPLE, ALL_TYPES, document.where, is_corrected)
+            clue = Clue(passage, span, Kind.COUNTER_EXAMPLE, ALL_TYPES, document.where, is_corrected)
             if name.strip().lower() != NONE:
-                lesson = lesson._replace(kind=Kind.EXAMPLE, type=self._number(name, document.where))
+                clue = clue._replace(kind=Kind.EXAMPLE, type=self._number(name, document.where))
             if is_corrected:  # one row of a double tag may be blanked, and the other kept
-                self._corrected.append((language, lesson))
+                self._corrected.append((language, clue))
             else:
-                self._refuse_contradiction(lesson)
-            self._keep(language, lesson)
+                self._refuse_contradiction(clue)
+            self._keep(language, clue)
 
-    def lessons(self) -> dict[Code, list[Lesson]]:
-        """All lessons, by the language of the model that is to read them."""
-        by_language: dict[Code, list[Lesson]] = {language: [] for language in self._models.members}
-        for language, lesson in (*self._lessons.values(), *self._names(), *self._replaced_types()):
-            by_language[language].append(lesson)
+    def clues(self) -> dict[Code, list[Clue]]:
+        """All clues, by the language of the model that is to read them."""
+        by_language: dict[Code, list[Clue]] = {language: [] for language in self._models.members}
+        for language, clue in (*self._clues.values(), *self._names(), *self._replaced_types()):
+            by_language[language].append(clue)
         return by_language
 
     def _number(self, name: str, where: str) -> int:
@@ -114,41 +104,37 @@ class Syllabus:
         if isinstance(description := row.extra.get(TYPE_DESCRIPTION), str):
             note.setdefault("definition", description)
             text = view_of(Document(row.id, description)).text
-            self._keep(
-                self._router.language_of(text), Lesson(text, (0, len(text)), Kind.DESCRIPTION, number, row.where)
-            )
+            self._keep(self._router.language_of(text), Clue(text, (0, len(text)), Kind.DESCRIPTION, number, row.where))
         for nugget in row.nuggets or ():
             note.setdefault("example", f"{row.text[: nugget.start]}[{nugget.text}]{row.text[nugget.end :]}")
 
-    def _keep(self, language: Code, lesson: Lesson) -> None:
-        self._lessons.setdefault(lesson[:4], (language, lesson))
-        if len(self._lessons) > MOST_LESSONS:
-            raise InputError(f"{lesson.where}: over {MOST_LESSONS:,} examples; take fewer, or use `eventnugget train`")
+    def _keep(self, language: Code, clue: Clue) -> None:
+        self._clues.setdefault(clue[:4], (language, clue))
+        if len(self._clues) > MOST_CLUES:
+            raise InputError(f"{clue.where}: over {MOST_CLUES:,} examples; take fewer, or use `eventnugget train`")
 
-    def _refuse_contradiction(self, lesson: Lesson) -> None:
-        first = self._first_label.setdefault((lesson.passage, lesson.span), lesson)
-        if first.kind != lesson.kind:
-            trigger, name = lesson.passage[slice(*lesson.span)], self.names[max(first.type, lesson.type)]
+    def _refuse_contradiction(self, clue: Clue) -> None:
+        first = self._first_label.setdefault((clue.passage, clue.span), clue)
+        if first.kind != clue.kind:
+            trigger, name = clue.passage[slice(*clue.span)], self.names[max(first.type, clue.type)]
             raise InputError(
-                f"{lesson.where}: {trigger!r} in this sentence is both {name!r} and {NONE} (see {first.where}); "
+                f"{clue.where}: {trigger!r} in this sentence is both {name!r} and {NONE} (see {first.where}); "
                 "remove one of the two"
             )
 
-    def _names(self) -> Iterator[tuple[Code, Lesson]]:
-        """Each new name as words. Of `Security.PatchVulnerability`, only the last level says what happens."""
+    def _names(self) -> Iterator[tuple[Code, Clue]]:
         for number, where in self._first_seen.items():
-            text = " ".join(_BETWEEN_WORDS.sub(" ", _LEVEL.split(self.names[number])[-1]).split())
-            language = self._router.language_of(text)
-            for before, after in (("", ""), *_FRAMES.get(language, ())):
-                span = len(before), len(before) + len(text)
-                lesson = Lesson(before + text + after, span, Kind.NAME, number, where)
-                if not (lesson.is_code and "definition" in self.notes.get(self.names[number], {})):
-                    yield language, lesson
+            name = self.names[number]
+            language = self._router.language_of(levels(name)[-1])
+            for kind, read in ((Kind.NAME, readings), (Kind.FORM, other_forms)):
+                for clue in (Clue(*reading, kind, number, where) for reading in read(name, language)):
+                    if not (clue.is_code and "definition" in self.notes.get(name, {})):
+                        yield language, clue
 
-    def _replaced_types(self) -> Iterator[tuple[Code, Lesson]]:
+    def _replaced_types(self) -> Iterator[tuple[Code, Clue]]:
         """A corrected row with none of the types that the model gives its trigger is a counter-example to those."""
         for language, member in self._models.members.items():
-            own = {(lesson.passage, lesson.span): lesson for code, lesson in self._corrected if code == language}
+            own = {(clue.passage, clue.span): clue for code, clue in self._corrected if code == language}
             texts = list(dict.fromkeys(passage for passage, _ in own))
             found = member.open().find(texts, member.manifest.threshold, triggers_only=True)
             given: dict[tuple[str, Span], list[int]] = {}
@@ -156,7 +142,7 @@ class Syllabus:
                 for nugget in findings.nuggets:
                     given.setdefault((text, (nugget.start, nugget.end)), []).append(self.names.index(nugget.type))
             for place in filter(own.__contains__, given):
-                if not any((*place, Kind.EXAMPLE, number) in self._lessons for number in given[place]):
+                if not any((*place, Kind.EXAMPLE, number) in self._clues for number in given[place]):
                     yield from (
                         (language, own[place]._replace(kind=Kind.COUNTER_EXAMPLE, type=n)) for n in given[place]
                     )

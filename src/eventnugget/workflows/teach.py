@@ -35,7 +35,7 @@ def teach(
     add to, by default the bundled ones. With `only`, the result lacks the built-in types that no example names.
     How well each type was learnt is in `manifest.training["taught"]`.
     """
-    from eventnugget.detectors.transformer.teaching.lessons import all_lessons, read_lessons
+    from eventnugget.detectors.transformer.teaching.clues import all_clues, read_clues
     from eventnugget.detectors.transformer.teaching.teacher import left_out, taught_model
     from eventnugget.workflows.syllabus import Syllabus
 
@@ -52,17 +52,17 @@ def teach(
     )
     for document in labelled(examples):
         syllabus.add(document)
-    lessons, names = syllabus.lessons(), syllabus.names
+    clues, names = syllabus.clues(), syllabus.names
     kept = syllabus.named.union(names[len(trained) :], () if only else main.model.manifest.types)
-    if not kept or not (syllabus.named or any(lessons.values())):
+    if not kept or not (syllabus.named or any(clues.values())):
         raise InputError("there is no type to teach; name one in a row below the header type,example")
 
-    tables = {language: read_lessons(each.model, lessons[language]) for language, each in bases.items()}
-    models = []
+    tables = {language: read_clues(each.model, clues[language]) for language, each in bases.items()}
+    models, shown = [], [name for name in names if name in kept]
     trials: list[Trial] = []
     for language, (teachable, model, newer_layers) in bases.items():
-        table = all_lessons(model, tables[language], [other for code, other in tables.items() if code != language])
-        layer = taught_model(model, teachable.read_files(), table, names, [name for name in names if name in kept])
+        table = all_clues(model, tables[language], [other for code, other in tables.items() if code != language])
+        layer = taught_model(model, teachable.read_files(), table, names, shown)
         models.append(stacked([*newer_layers, layer]))
         trials += left_out(model, table, names)
 

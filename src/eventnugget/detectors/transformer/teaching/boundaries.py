@@ -1,7 +1,7 @@
 """How far a trigger of a taught type reaches from the word that was found.
 
-The encoder has its own idea of that. Where examples have several words, as in "was [stolen]" against "[was stolen]",
-a ridge regression learns from the words just inside and outside the brackets how the user's idea differs.
+The encoder has its own idea of that. A kernel ridge regression learns from the words just inside and outside the
+brackets how the user's idea differs, as in "was [stolen]" against "[was stolen]".
 """
 
 from typing import NamedTuple, Self
@@ -11,72 +11,79 @@ from numpy.typing import NDArray
 
 from eventnugget.detectors.transformer.encoder import Encoded
 from eventnugget.detectors.transformer.packing import Floats, Integers
-from eventnugget.detectors.transformer.teaching.space import LEFT, RIGHT, SIDES, Units, normalized
+from eventnugget.detectors.transformer.teaching.space import LEFT, RIGHT, Units, normalized
 from eventnugget.detectors.transformer.triggers import TriggerScheme
 
 _TRUST = 0.5
 """In the encoder's own idea, which is of other types."""
 _RIDGE = 1.0
-_SHARED_BIAS, _OWN_BIAS = 0.5, 0.3
-_LEAST_PROBABILITY = 0.42
+_OWN_WORD_SCALE = 0.5
+"""The word that the trigger would go on to matters more than the one that it has reached."""
+_SHARED_BIAS, _OWN_BIAS = 0.25, 0.1
+_LEAST_PROBABILITY = 0.45
 """Overlap gives a word too many a little more credit than a word too few."""
 _FARTHEST = 4
+_MOST_STEPS = 2000
 
 
 class Boundaries(NamedTuple):
-    weights: Floats
-    """For each side, what a neighbour's state adds to the probability that the trigger goes on."""
-    biases: Floats
-    """For each side and type. They are NaN for a type whose examples all have one word."""
+    """Steps from a word of an example to its neighbour, and what each adds to the probability of steps like it."""
+
+    steps: Floats
+    sides: Integers
+    step_types: Integers
+    weights: NDArray[np.float64]
 
     @classmethod
-    def fitted(cls, examples: NDArray[np.void], type_count: int) -> Self:
-        """`examples` are rows of a table of lessons."""
-        types = np.unique(examples["type"][~examples["is_first"]])
-        examples = examples[np.isin(examples["type"], types)]
+    def fitted(cls, examples: NDArray[np.void]) -> Self:
+        """`examples` are rows of a table of clues."""
         is_first, is_head = examples["is_first"], examples["is_head"]
         has_passed_head = is_head.cumsum() == is_first.cumsum()
-        steps = {LEFT: (is_head | ~has_passed_head, ~is_first), RIGHT: (has_passed_head, ~np.roll(is_first, -1))}
-        width = examples["neighbours"].shape[2]
-        weights, biases = (
-            np.zeros((len(SIDES), width), np.float32),
-            np.full((len(SIDES), type_count), np.nan, np.float32),
-        )
-        for side, (is_step, is_inside) in steps.items():
-            own = examples[is_step]
-            marks = [np.full((len(own), 1), _SHARED_BIAS), _OWN_BIAS * (own["type"][:, None] == types)]
-            inputs = np.concatenate([own["neighbours"][:, side], *marks], axis=1)
-            surprise = is_inside[is_step] - own["goes_on"][:, side] * own["is_head"]
-            solution = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(inputs.shape[1]), inputs.T @ surprise)
-            weights[side] = solution[:width]
-            biases[side, types] = _SHARED_BIAS * solution[width] + _OWN_BIAS * solution[width + 1 :]
-        return cls(weights, biases)
+        is_step, is_inside = np.empty((2, len(examples), 2), bool)
+        is_step[:, LEFT], is_inside[:, LEFT] = is_head | ~has_passed_head, ~is_first
+        is_step[:, RIGHT], is_inside[:, RIGHT] = has_passed_head, ~np.roll(is_first, -1)
+        surprises = is_inside - examples["goes_on"] * is_head[:, None]
+        # Most users mark single words, as the encoder does, and then there is nothing to learn.
+        found = np.argwhere(is_step & (np.abs(surprises) > _LEAST_PROBABILITY).any())
+        rows, sides = found[np.linspace(0, len(found) - 1, min(len(found), _MOST_STEPS), dtype=int)].T
+        steps = _steps(examples["early"][rows], examples["neighbours"][rows, sides])
+        unfitted = cls(steps, sides, examples["type"][rows], np.empty(0))
+        likeness = unfitted._likeness(steps, sides, unfitted.step_types) + _RIDGE * np.eye(len(rows))
+        return unfitted._replace(weights=np.linalg.solve(likeness, surprises[rows, sides]))
 
-    def ends(
-        self, encoded: Encoded, scheme: TriggerScheme, units: Units, heads: Integers, types: Integers, side: int
-    ) -> Integers:
-        """The last unit on one side of each trigger."""
-        ends, growing = heads.copy(), np.arange(len(heads))
-        expected = goes_on(encoded, scheme, units, heads, side)
+    def ends(self, encoded: Encoded, scheme: TriggerScheme, units: Units, heads: Integers, types: Integers) -> Integers:
+        """The first unit of each trigger, and in a second row its last."""
+        ends, sides, types = np.tile(heads, 2), np.repeat([LEFT, RIGHT], len(heads)), np.tile(types, 2)
+        growing, probabilities = np.arange(len(ends)), goes_on(encoded, scheme, units, heads).T.ravel()
         for _ in range(_FARTHEST):
-            states = neighbour_states(encoded, units, ends[growing], side)
-            learnt = np.nan_to_num((states * self.weights[side]).sum(axis=1) + self.biases[side, types[growing]])
-            growing = growing[(expected + learnt > _LEAST_PROBABILITY) & states.any(axis=1)]
-            if not len(growing):
+            beside = units.neighbours(ends[growing], sides[growing])
+            if len(self.steps):
+                steps = _steps(early_states(encoded, units, ends[growing]), early_states(encoded, units, beside))
+                learnt = (self._likeness(steps, sides[growing], types[growing]) * self.weights).sum(axis=1)
+                probabilities = probabilities + learnt
+            is_inside = (probabilities > _LEAST_PROBABILITY) & (beside >= 0)
+            if not len(growing := growing[is_inside]):
                 break
-            ends[growing] += 1 if side == RIGHT else -1
-            expected = np.zeros(len(growing), np.float32)
-        return ends
+            ends[growing], probabilities = beside[is_inside], np.zeros(len(growing), np.float32)
+        return ends.reshape(2, -1)
+
+    def _likeness(self, steps: Floats, sides: Integers, types: Integers) -> NDArray[np.float64]:
+        biases = _SHARED_BIAS + _OWN_BIAS * (types[:, None] == self.step_types)
+        likeness: NDArray[np.float64] = np.square(steps @ self.steps.T + biases) * (sides[:, None] == self.sides)
+        return likeness
 
 
-def neighbour_states(encoded: Encoded, units: Units, own: Integers, side: int) -> Floats:
-    """The state at the gate of the unit beside each of these, or zeros at the edge of a passage."""
-    neighbours = units.neighbours(own, side)
-    return normalized(encoded.token_states[units.rows[neighbours]] * (neighbours >= 0)[:, None])
+def _steps(own: Floats, neighbours: Floats) -> Floats:
+    return np.concatenate([_OWN_WORD_SCALE * own, neighbours], axis=1, dtype=np.float32)
 
 
-def goes_on(encoded: Encoded, scheme: TriggerScheme, units: Units, own: Integers, side: int) -> Floats:
-    """What the encoder adds to the probability that a trigger goes on beyond these units, which are candidates."""
-    words, group = (units.last_words, scheme.ending) if side == RIGHT else (units.first_words, scheme.boundary)
-    shares: Floats = _TRUST * encoded.rows[encoded.candidates.searchsorted(words[own]), group.start + 1]
+def early_states(encoded: Encoded, units: Units, own: Integers) -> Floats:
+    """The state at the gate of each of these units, or zeros for -1."""
+    return normalized(encoded.token_states[units.rows[own]] * (own >= 0)[..., None])
+
+
+def goes_on(encoded: Encoded, scheme: TriggerScheme, units: Units, own: Integers) -> Floats:
+    """For candidates, what the encoder adds on each side to the probability that a trigger goes on beyond them."""
+    rows = encoded.candidates.searchsorted(np.column_stack([units.first_words[own], units.last_words[own]]))
+    shares: Floats = _TRUST * encoded.rows[rows, [scheme.boundary.start + 1, scheme.ending.start + 1]]
     return shares

@@ -1,20 +1,24 @@
-"""Where a score contradicts a lesson, the least change that puts it right, for that word and those much like it.
+"""Where a score contradicts a clue, the least change that puts it right, for that word and those much like it.
 
 There are two support vector machines, each starting from the scores as they stand. The first reaches the word in
-its sense, wherever it occurs. The second reaches little more than the lesson's own sentence, and settles what the
+its sense, wherever it occurs. The second reaches little more than the clue's own sentence, and settles what the
 first has left. Both kernels are exactly 0 between words that are not much alike.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from eventnugget.detectors.transformer.packing import Floats, Integers
-from eventnugget.detectors.transformer.teaching.lessons import ALL_TYPES, Kind, Table
+from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Kind, Table
 from eventnugget.detectors.transformer.teaching.scorer import Doubles
+from eventnugget.detectors.transformer.teaching.space import Views
 
 _RIGHT_LOGIT, _WRONG_LOGIT = 0.3, -3.0
 """An example must score at least the first, and a counter-example at most the second."""
+_PASSING_LOGIT = -0.4
+"""This is a little above the threshold of taught types."""
 _LEAD = 1.0
 """Against the other taught types, an example only has to win by this much."""
 _CONFIRMED_LOGIT, _CORRECTED_ROWS_CHANGE = 1.5, 0.4
@@ -28,7 +32,7 @@ _TOLERANCE = 0.05
 
 
 class Corrections(NamedTuple):
-    """The words whose lessons change the scores, with the change that each makes to the logit of each type."""
+    """The words whose clues change the scores, with the change that each makes to the logit of each type."""
 
     states: Floats
     spellings: Floats
@@ -47,12 +51,14 @@ class Corrections(NamedTuple):
         table, signs, logits = table[rows], signs[rows], logits[rows]
         states, spellings, contexts = (table[field].astype(np.float32) for field in ("state", "spelling", "context"))
 
-        is_correction = table["is_correction"]
+        is_correction, is_taught = table["is_correction"], np.arange(signs.shape[1]) >= trained_types
         targets = np.where(signs > 0, _RIGHT_LOGIT, _WRONG_LOGIT)
         own = np.where(signs > 0, logits.clip(_RIGHT_LOGIT), np.inf)[:, trained_types:].min(axis=1, initial=np.inf)
-        is_outdone = (signs < 0) & np.isfinite(own)[:, None] & (np.arange(signs.shape[1]) >= trained_types)
+        is_outdone = (signs < 0) & np.isfinite(own)[:, None] & is_taught
         targets = np.where(is_outdone, own[:, None] - _LEAD, targets)
-        votes = np.where((signs > 0) & is_correction[:, None], _CONFIRMED_LOGIT, targets)
+        # The scorer knows how far an example of a taught type reaches, so it asks for less beyond its sentence.
+        votes = np.where((signs > 0) & is_taught, logits.clip(_PASSING_LOGIT, _RIGHT_LOGIT), targets)
+        votes = np.where((signs > 0) & is_correction[:, None], _CONFIRMED_LOGIT, votes)
         limits = np.where(is_correction, _CORRECTED_ROWS_CHANGE, _LARGEST_CHANGE)
         of_senses = _fit(np.hstack([states, spellings]), _SAME_SENSE, signs, logits, votes, limits)
         limits[:] = _LARGEST_CHANGE
@@ -61,12 +67,14 @@ class Corrections(NamedTuple):
         used = np.flatnonzero(changes.any(axis=(0, 2)))
         return cls(states[used], spellings[used], contexts[used], changes[:, used]), rows[used]
 
-    def __call__(self, states: Floats, spellings: Floats, contexts: Floats) -> Doubles:
-        """What to add to the logit of each word for each type."""
-        of_states = states @ self.states.T
-        by_sense = _kernel(of_states + spellings @ self.spellings.T, _SAME_SENSE) @ self.changes[0]
-        by_sentence = _kernel(of_states + contexts @ self.contexts.T, _SAME_SENTENCE) @ self.changes[1]
-        changes: Doubles = by_sense + by_sentence
+    def __call__(self, views: Views, contexts: Callable[[Integers], Floats]) -> Doubles:
+        """What to add to the logit of each word for each type. `contexts` gives those of the few that need one."""
+        of_states = views.state @ self.states.T
+        changes: Doubles = _kernel(of_states + views.spelling @ self.spellings.T, _SAME_SENSE) @ self.changes[0]
+        may_be_reached = (_kernel(of_states + 1, _SAME_SENTENCE) > 0) & self.changes[1].any(axis=1)
+        if len(near := np.flatnonzero(may_be_reached.any(axis=1))):
+            likeness = _kernel(of_states[near] + contexts(near) @ self.contexts.T, _SAME_SENTENCE)
+            changes[near] += likeness @ self.changes[1]
         return changes
 
 
@@ -97,7 +105,7 @@ def _kernel(two_cosines: Floats, least: float) -> Doubles:
 
 
 def _signs(table: Table, type_count: int, trained_types: int) -> Doubles:
-    """For each row and type: 1 if the word must have the type, -1 if it must not, and 0 if the lessons do not say."""
+    """For each row and type: 1 if the word must have the type, -1 if it must not, and 0 if the clues do not say."""
     keys, spans = np.unique(table["key"], return_inverse=True)
     signs, types, is_example = np.zeros((len(keys), type_count)), table["type"], table["kind"] == Kind.EXAMPLE
     signs[spans[types == ALL_TYPES]] = -1

@@ -1,4 +1,4 @@
-"""The vectors by which words are compared with lessons.
+"""The vectors by which words are compared with clues.
 
 A *unit* is a word or, where several are read from one token as in Chinese, all those words together.
 """
@@ -21,7 +21,8 @@ LEFT, RIGHT = SIDES = (0, 1)
 _GRID = 2048
 """Unit vectors are rounded to multiples of one over this. Their dot products are then exact in 32 bits, so that a
 score does not depend on the order of a sum, which changes with the other words in a batch."""
-_PROFILE_SHARPNESS = 10
+_COSINE_SCALE = 20
+"""As in training."""
 _MOST_TOKENS_OF_A_WORD = 8
 _BYTES_OF_A_RARE_TOKEN = 6
 _STEPS = np.arange(-10, 11)
@@ -32,7 +33,14 @@ def normalized(vectors: ArrayLike) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
     rows = np.asarray(vectors, np.float32)
     lengths = np.sqrt(np.square(rows).sum(axis=-1, keepdims=True))
-    rounded: Floats = np.rint(rows * (_GRID / np.maximum(lengths, 1e-6))) / _GRID
+    return on_grid(rows, np.maximum(lengths, 1e-6))
+
+
+def on_grid(values: Floats, divisors: Floats) -> Floats:
+    """Divide, and round to the grid."""
+    rounded: Floats = values * (_GRID / divisors)
+    np.rint(rounded, out=rounded)
+    rounded *= 1 / _GRID
     return rounded
 
 
@@ -42,19 +50,16 @@ def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
 
 
 class Views(NamedTuple):
-    """Five ways to look at some words. Each is a unit vector, and the first two are the same in every language."""
+    """Four ways to look at some words. Each is a unit vector, and the first is the same in every language."""
 
     meaning: Floats
     """Where the word lies among the names of types."""
-    profile: Floats
-    """Which of the several hundred trained types it is near. Two words of different trained types have little in
-    common here, however close their meanings are, which is how a word comes to be none of the taught types."""
     state: Floats
     """All that the encoder made of the word in its sentence."""
+    early: Floats
+    """Its state at the gate, which has not yet been drawn towards the trained types."""
     spelling: Floats
     """The word's own token vectors, with no context."""
-    context: Floats
-    """The token vectors around it, which tell a rocket's launch from a phone's."""
 
 
 class Units:
@@ -75,9 +80,9 @@ class Units:
             last += 1
         return slice(first, last + 1)
 
-    def neighbours(self, units: Integers, side: int) -> Integers:
+    def neighbours(self, units: Integers, sides: Integers) -> Integers:
         """The unit on one side of each of these, or -1 at the edge of a passage."""
-        beside = (units + (1 if side == RIGHT else -1)).clip(0, len(self.rows) - 1)
+        beside = (units + np.where(sides == RIGHT, 1, -1)).clip(0, len(self.rows) - 1)
         return np.where((beside != units) & (self.passages[beside] == self.passages[units]), beside, -1)
 
     def surroundings(self, units: Integers) -> tuple[Integers, Booleans]:
@@ -120,32 +125,31 @@ class TypeSpace:
         own = units.of_words(encoded.candidates[candidates])
         tokens, counts = units.tokens(own)
         spelling = self.spelling(np.add.reduceat(self.embeddings.vectors(tokens), starts_of(counts)))
+        early = normalized(encoded.token_states[units.rows[own]])
+        return Views(normalized(outputs[:, 1:]), state, early, spelling), outputs[:, 0]
+
+    def contexts(self, units: Units, own: Integers) -> Floats:
+        """The token vectors around these units, by which a sentence is known again."""
         around, is_inside = units.surroundings(own)
-        weights = is_inside * _CONTEXT_WEIGHTS * self.rarity[around]
-        context = normalized(np.einsum("ij,ijk->ik", weights, self.vocabulary[around]))
-        return self.views(normalized(outputs[:, 1:]), state, spelling, context), outputs[:, 0]
+        tokens, places = np.unique(around.ravel(), return_inverse=True)
+        spellings = self.spelling(self.embeddings.vectors(tokens))[places.reshape(around.shape)]
+        weights = is_inside * _CONTEXT_WEIGHTS * np.square((self.sizes[around] / _BYTES_OF_A_RARE_TOKEN).clip(max=1))
+        return normalized(np.einsum("ij,ijk->ik", weights, spellings))
 
-    def views(self, meaning: Floats, state: Floats, spelling: Floats, context: Floats) -> Views:
-        profile = normalized(np.exp(_PROFILE_SHARPNESS * (meaning @ self._type_vectors.T)))
-        return Views(meaning, profile, state, spelling, context)
+    def trained_types(self, meanings: Floats) -> tuple[Floats, Floats]:
+        """The probability of each of the several hundred trained types, and the cosine with the nearest.
 
-    def nearest_trained_type(self, meaning: Floats) -> Floats:
-        """The cosine with the nearest of the trained types."""
-        cosines: Floats = (meaning @ self._type_vectors.T).max(axis=1)
-        return cosines
-
-    @cached_property
-    def vocabulary(self) -> Floats:
-        """The spelling of every token."""
-        return self.spelling(self.embeddings.vectors(np.arange(len(self.embeddings.table))))
+        This is how a word comes to be none of the taught types, however near it is: it belongs to another.
+        """
+        cosines = meanings @ self._type_vectors.T
+        odds = np.exp(_COSINE_SCALE * cosines)
+        return on_grid(odds, odds.sum(axis=1, keepdims=True)), cosines.max(axis=1)
 
     @cached_property
-    def rarity(self) -> Floats:
-        """How much each token says about a context. In any of the languages, the shortest tokens say the least."""
+    def sizes(self) -> Floats:
+        """The bytes of each token. In any of the languages, the shortest tokens say the least."""
         tokens = map(self.embeddings.tokenizer.id_to_token, range(len(self.embeddings.table)))
-        sizes = np.array([len((token or "").lstrip("#▁Ġ").encode()) for token in tokens], np.float32)
-        rarity: Floats = np.square((sizes / _BYTES_OF_A_RARE_TOKEN).clip(max=1))
-        return rarity
+        return np.array([len((token or "").lstrip("#▁Ġ").encode()) for token in tokens], np.float32)
 
     def spelling(self, token_vectors: Floats) -> Floats:
         """Take away what all token vectors have in common."""

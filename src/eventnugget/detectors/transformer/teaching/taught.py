@@ -11,13 +11,16 @@ from eventnugget.detectors.calibration import Calibration
 from eventnugget.detectors.transformer.encoder import Encoded
 from eventnugget.detectors.transformer.packing import Floats, Integers
 from eventnugget.detectors.transformer.teaching.boundaries import Boundaries
+from eventnugget.detectors.transformer.teaching.clues import Table
 from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
-from eventnugget.detectors.transformer.teaching.lessons import Table
 from eventnugget.detectors.transformer.teaching.scorer import LEAST_LOGIT, Doubles, Network, Scorer
-from eventnugget.detectors.transformer.teaching.space import SIDES, TypeSpace, Units, Views, sigmoid
+from eventnugget.detectors.transformer.teaching.space import TypeSpace, Units, Views, sigmoid
 from eventnugget.detectors.transformer.triggers import Trigger, TriggerScheme
 from eventnugget.document import Nugget
+
+THRESHOLD = 0.3
+"""For taught types. F1 is highest at about half of itself, and theirs is lower than that of trained types."""
 
 _LEAST_SCORE = 0.02
 """No threshold brings a taught type's less likely words into the results."""
@@ -42,7 +45,8 @@ class Learnt:
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             parts: list[Any] = [Network, Gate, Corrections, Boundaries]
-            return cls(stored["names"].tolist(), stored["table"], *(p(*map(stored.get, p._fields)) for p in parts))
+            fitted = (part(*map(stored.get, part._fields)) for part in parts)
+            return cls(stored["names"].tolist(), stored["table"], *fitted)
 
     def to_bytes(self) -> bytes:
         content, parts = io.BytesIO(), (self.network, self.gate, self.corrections, self.boundaries)
@@ -66,25 +70,31 @@ class TaughtTypes:
     def triggers(
         self, encoded: Encoded, trained: Callable[[Encoded, float], list[Trigger]], threshold: float
     ) -> list[Trigger]:
-        """All nuggets in the order of the text. `trained` gives those of the trained types at a threshold."""
-        # A correction may lift a nugget over the threshold.
-        found = trained(encoded, 0 if self._corrects_trained else threshold)
-        units = Units(encoded.tokenized)
+        """All nuggets in the order of the text. `trained` gives those of the trained types at a threshold.
+
+        The taught types keep their own threshold where that is lower. One that the user has given filters later.
+        """
         candidates = np.flatnonzero(encoded.passed_extra_gate & (np.diff(encoded.token_rows, prepend=-1) != 0))
+        # A correction may lift a nugget over the threshold.
+        found = trained(encoded, 0 if self._corrects_trained and len(candidates) else threshold)
         if len(candidates):
+            units = Units(encoded.tokenized)
             own = units.of_words(encoded.candidates[candidates])
             views, events = self._space.read(encoded, units, candidates)
-            changes = self.learnt.corrections(views.state, views.spelling, views.context)
+            changes = self.learnt.corrections(views, lambda some: self._space.contexts(units, own[some]))
             scores = np.zeros_like(changes)
             if self._corrects_trained:
-                found = list(self._corrected(found, encoded, units, own, changes))
+                corrected = self._corrected(found, encoded, units, own, changes)
+                found = [each for each in corrected if (each.nugget.score or 0) >= threshold]
                 lifts = changes[:, : self._trained]
                 scores[:, : self._trained] = np.where(lifts > 0, sigmoid(_LEAST_TRAINED_LOGIT + lifts), 0)
             if self._scorer:
                 scores[:, self._trained :] = taught_scores(self._scorer, views, events, changes[:, self._trained :])
             scores = scores.round(_DIGITS)
-            found += self._decode(encoded, units, candidates, scores * (scores >= max(threshold, _LEAST_SCORE)))
-        kept = (each for each in found if each.nugget.type in self._shown and (each.nugget.score or 0) >= threshold)
+            least = np.full(scores.shape[1], max(min(threshold, THRESHOLD), _LEAST_SCORE))
+            least[: self._trained] = max(threshold, _LEAST_SCORE)
+            found += self._decode(encoded, units, candidates, scores * (scores >= least))
+        kept = (each for each in found if each.nugget.type in self._shown)
         passages = encoded.tokenized.words.passage_numbers[encoded.candidates]
         return sorted(kept, key=lambda each: (passages[each.candidate], each.nugget.start, each.nugget.end))
 
@@ -105,9 +115,11 @@ class TaughtTypes:
     def _decode(self, encoded: Encoded, units: Units, candidates: Integers, scores: Doubles) -> Iterator[Trigger]:
         """Make a nugget of each score above 0, unless it touches a better one of its type."""
         rows, types = scores.nonzero()
+        if not len(rows):
+            return
         candidates, scores = candidates[rows], scores[rows, types]
         heads = units.of_words(encoded.candidates[candidates])
-        firsts, lasts = (self.learnt.boundaries.ends(encoded, self._scheme, units, heads, types, s) for s in SIDES)
+        firsts, lasts = self.learnt.boundaries.ends(encoded, self._scheme, units, heads, types)
         stretches = encoded.tokenized.words.stretches(units.first_words[firsts], units.last_words[lasts])
         # Numbering with a gap after each passage keeps the triggers of two passages from touching.
         firsts, lasts = firsts + units.passages[heads], lasts + units.passages[heads]

@@ -1,4 +1,4 @@
-"""From a model and a table of lessons to the files of a taught model, and a check of how well it has learnt."""
+"""From a model and a table of clues to the files of a taught model, and a check of how well it has learnt."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eventnugget.detectors.manifest import Files, Manifest
+from eventnugget.detectors.manifest import Files
+from eventnugget.detectors.stack import Layer
 from eventnugget.detectors.transformer.design import TAUGHT_FILE
 from eventnugget.detectors.transformer.model import TransformerModel
 from eventnugget.detectors.transformer.teaching.boundaries import Boundaries
+from eventnugget.detectors.transformer.teaching.clues import Kind, Table
 from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
-from eventnugget.detectors.transformer.teaching.lessons import VECTOR_FIELDS, Kind, Table
 from eventnugget.detectors.transformer.teaching.scorer import Network, Scorer
 from eventnugget.detectors.transformer.teaching.space import TypeSpace, Views
-from eventnugget.detectors.transformer.teaching.taught import Learnt, taught_scores, trained_logits
+from eventnugget.detectors.transformer.teaching.taught import THRESHOLD, Learnt, taught_scores, trained_logits
 
 SCORER_FILE = Path(__file__).with_name("scorer.json")
 
@@ -26,15 +27,26 @@ _ROWS_AT_ONCE = 500
 
 
 class Trial(NamedTuple):
-    """What became of an example that was left out of the lessons."""
+    """What became of an example that was left out of the clues."""
 
     type: str
     given: list[str]
     """The taught types that it got, without those that other examples give to the same words."""
 
 
-def learn(table: Table, names: Sequence[str], trained_types: int, space: TypeSpace, network: Network) -> Learnt:
-    """Fit every part to the lessons. `names` lists the trained types and then the taught ones."""
+def taught_model(
+    model: TransformerModel, files: Files, table: Table, names: Sequence[str], shown: Sequence[str]
+) -> Layer:
+    """The model with these clues in the place of any that it had. It reports the types in `shown`."""
+    learnt = _learn(table, names, len(model.scheme.types), model.type_space, _shipped_network())
+    design = model.design.arguments
+    roles = {name: design.roles.get(name, design.open_roles) for name in shown} if design else {}
+    manifest = replace(model.manifest, types=list(shown), roles=roles)
+    return manifest, {**files, TAUGHT_FILE: learnt.to_bytes()}
+
+
+def _learn(table: Table, names: Sequence[str], trained_types: int, space: TypeSpace, network: Network) -> Learnt:
+    """Fit every part to the clues. `names` lists the trained types and then the taught ones."""
     native = table[table["is_native"]]
     labelled = native[native["kind"] >= Kind.EXAMPLE]
     logits, centres = np.zeros((len(labelled), len(names))), np.empty((0, len(space.early_bias)), np.float32)
@@ -44,35 +56,24 @@ def learn(table: Table, names: Sequence[str], trained_types: int, space: TypeSpa
         centres = scorer.meanings
         for start in range(0, len(labelled), _ROWS_AT_ONCE):
             rows = labelled[start : start + _ROWS_AT_ONCE]
-            logits[start : start + len(rows), trained_types:] = scorer(_views(rows, space), rows["event"])
+            logits[start : start + len(rows), trained_types:] = scorer(_views(rows), rows["event"])
     corrections, used = Corrections.fitted(labelled, logits, trained_types)
 
     is_taught = (native["type"] >= trained_types) & (native["kind"] != Kind.COUNTER_EXAMPLE)
     sought = np.concatenate([native[is_taught & native["is_head"] & (native["weight"] > 0)], labelled[used]])
     gate = Gate.fitted(space, sought["token"], sought["spelling"].astype(np.float32), centres)
-    boundaries = Boundaries.fitted(native[is_taught & (native["kind"] == Kind.EXAMPLE)], len(names))
+    boundaries = Boundaries.fitted(native[is_taught & (native["kind"] == Kind.EXAMPLE)])
     return Learnt(list(names), table, network, gate, corrections, boundaries)
 
 
-def taught_model(
-    model: TransformerModel, files: Files, table: Table, names: Sequence[str], shown: Sequence[str]
-) -> tuple[Manifest, Files]:
-    """The model with these lessons in the place of any that it had. It reports the types in `shown`."""
-    learnt = learn(table, names, len(model.scheme.types), model.type_space, shipped_network())
-    design = model.design.arguments
-    roles = {name: design.roles.get(name, design.open_roles) for name in shown} if design else {}
-    manifest = replace(model.manifest, types=list(shown), roles=roles)
-    return manifest, {**files, TAUGHT_FILE: learnt.to_bytes()}
-
-
 def left_out(model: TransformerModel, table: Table, names: Sequence[str]) -> Iterator[Trial]:
-    """Try each example of a taught type in the model's own language on lessons that lack it.
+    """Try each example of a taught type in the model's own language on clues that lack it.
 
     Each round leaves out one example of every type, or a tenth of them if the type has more than ten.
     """
     space, trained_types = model.type_space, len(model.scheme.types)
     is_tried = table["is_native"] & (table["kind"] == Kind.EXAMPLE) & (table["type"] >= trained_types)
-    heads, network = table[is_tried & table["is_head"]], shipped_network()
+    heads, network = table[is_tried & table["is_head"]], _shipped_network()
     stated = set(heads[["key", "type"]].tolist())
     folds = np.zeros(len(heads), int)
     for number in np.unique(heads["type"]):
@@ -80,15 +81,15 @@ def left_out(model: TransformerModel, table: Table, names: Sequence[str]) -> Ite
     for fold in np.unique(folds):
         tried = heads[folds == fold]
         scorer = Scorer(table[~np.isin(table["key"], tried["key"])], space, network)
-        scores = taught_scores(scorer, _views(tried, space), tried["event"])
+        scores = taught_scores(scorer, _views(tried), tried["event"])
         for (key, own), of_types in zip(tried[["key", "type"]].tolist(), scores, strict=True):
-            given = scorer.types[of_types >= model.manifest.threshold].tolist()
+            given = scorer.types[of_types >= THRESHOLD].tolist()
             yield Trial(names[own], [names[n] for n in given if n == own or (key, n) not in stated])
 
 
-def shipped_network() -> Network:
+def _shipped_network() -> Network:
     return Network.of(json.loads(SCORER_FILE.read_bytes()))
 
 
-def _views(table: Table, space: TypeSpace) -> Views:
-    return space.views(*(table[field].astype(np.float32) for field in VECTOR_FIELDS))
+def _views(table: Table) -> Views:
+    return Views(*(table[field].astype(np.float32) for field in Views._fields))

@@ -22,27 +22,27 @@ if TYPE_CHECKING:
     from eventnugget.detectors.transformer.model import TransformerModel
 
 Table = NDArray[np.void]
-"""A row for each unit of each lesson, with the fields that `_row_type` lists."""
+"""A row for each unit of each clue, with the fields that `_row_type` lists."""
 
 ALL_TYPES = -1
 """The type of a counter-example that speaks against every type which no example gives to the same words."""
 
-VECTOR_FIELDS = ("meaning", "state", "spelling", "context")
-"""What `TypeSpace.views` takes."""
-
 _SHARED_FIELDS = ["key", "type", "kind", "is_first", "is_head", "weight", "event", "meaning"]
 _WORD = regex.compile(r"\p{L}{3}|\p{Lo}")
 _CHARACTERS_AT_ONCE = 20_000
+_BYTES_OF_A_FUNCTION_WORD, _BYTES_OF_A_TELLING_WORD = 3, 10
 
 
 class Kind(IntEnum):
     NAME = 0
     DESCRIPTION = 1
-    EXAMPLE = 2
-    COUNTER_EXAMPLE = 3
+    FORM = 2
+    """Another form of a word of the name."""
+    EXAMPLE = 3
+    COUNTER_EXAMPLE = 4
 
 
-class Lesson(NamedTuple):
+class Clue(NamedTuple):
     """Some words of a cleaned passage, and what they say about a type."""
 
     passage: str
@@ -61,7 +61,7 @@ class Lesson(NamedTuple):
 
     @property
     def key(self) -> int:
-        """A number that all lessons about these same words share."""
+        """A number that all clues about these same words share."""
         content = _digest(self.passage) + ascii((self.span, self.kind >= Kind.EXAMPLE)).encode()
         return int.from_bytes(hashlib.blake2b(content, digest_size=7).digest())
 
@@ -80,14 +80,15 @@ def _row_type(model: "TransformerModel") -> np.dtype[np.void]:
             ("kind", np.uint8),
             ("is_first", bool),
             ("is_head", bool),  # the unit with the most weight, which has to be found
-            ("weight", np.float32),  # its share in the lesson, which is larger the more it looks like an event
+            ("weight", np.float32),  # its share in the clue, which is larger the more it looks like an event
             ("event", np.float32),  # the logit of being an event of any type
             ("meaning", np.float16, len(model.type_space.early_bias)),
-            # The rest is 0 in a lesson that was given in another language.
+            # The rest is 0 in a clue that was given in another language.
             ("is_native", bool),
             ("is_correction", bool),
             ("token", np.int32),
             ("state", np.float16, width),
+            ("early", np.float16, width),
             ("spelling", np.float16, width),
             ("context", np.float16, width),
             ("trained_scores", np.float16, len(model.scheme.types)),
@@ -97,31 +98,31 @@ def _row_type(model: "TransformerModel") -> np.dtype[np.void]:
     )
 
 
-def read_lessons(model: "TransformerModel", lessons: Sequence[Lesson]) -> Table:
-    """Run the encoder over lessons in the model's own language."""
-    by_passage: dict[str, list[Lesson]] = {}
-    for lesson in lessons:
-        by_passage.setdefault(lesson.passage, []).append(lesson)
+def read_clues(model: "TransformerModel", clues: Sequence[Clue]) -> Table:
+    """Run the encoder over clues in the model's own language."""
+    by_passage: dict[str, list[Clue]] = {}
+    for clue in clues:
+        by_passage.setdefault(clue.passage, []).append(clue)
     groups = list(by_passage.values())
     batches = (groups[part] for part in portions(list(map(len, by_passage)), _CHARACTERS_AT_ONCE))
     return np.concatenate([np.empty(0, _row_type(model)), *(_read(model, batch) for batch in batches)])
 
 
-def all_lessons(model: "TransformerModel", own: Table, foreign: Sequence[Table]) -> Table:
-    """Join a model's new lessons with those that were given in other languages, and with any that it already has."""
+def all_clues(model: "TransformerModel", own: Table, foreign: Sequence[Table]) -> Table:
+    """Join a model's new clues with those that were given in other languages, and with any that it already has."""
     new = np.concatenate([own, *(translated(table, own) for table in foreign)])
     return np.concatenate([_without_overruled(model.taught.learnt.table, new), new]) if model.taught else new
 
 
 def translated(table: Table, like: Table) -> Table:
-    """Give another language's model what holds of some lessons in every language."""
+    """Give another language's model what holds of some clues in every language."""
     rows = np.zeros(len(table), like.dtype)
     rows[_SHARED_FIELDS] = table[_SHARED_FIELDS]
     return rows
 
 
 def _without_overruled(old: Table, new: Table) -> Table:
-    """Drop the earlier lessons that the new ones repeat or contradict."""
+    """Drop the earlier clues that the new ones repeat or contradict."""
     stated = set(new[["key", "type"]].tolist())
     keys = {key for key, _ in stated}
     is_overruled = [
@@ -132,19 +133,19 @@ def _without_overruled(old: Table, new: Table) -> Table:
 
 
 def pooled(table: Table, field: str) -> Floats:
-    """One unit vector for each lesson, from those of its units."""
+    """One unit vector for each clue, from those of its units."""
     weighted = table[field] * table["weight"][:, None]
     return normalized(np.add.reduceat(weighted, np.flatnonzero(table["is_first"])))
 
 
-def _read(model: "TransformerModel", groups: Sequence[Sequence[Lesson]]) -> Table:
+def _read(model: "TransformerModel", groups: Sequence[Sequence[Clue]]) -> Table:
     def opens_gate(tokenized: Tokenized, states: Floats, _: Floats) -> Booleans:
         units, passes = Units(tokenized), np.zeros(len(states), bool)
         passes[units.rows[ranges(*_covered(units, groups))]] = True
         return passes
 
     encoded = model.encode([group[0].passage for group in groups], opens_gate)
-    units, lessons = Units(encoded.tokenized), [lesson for group in groups for lesson in group]
+    units, clues = Units(encoded.tokenized), [clue for group in groups for clue in group]
     firsts, counts = _covered(units, groups)
     own, starts = ranges(firsts, counts), starts_of(counts)
     candidates = encoded.candidates.searchsorted(units.first_words[own])
@@ -152,36 +153,40 @@ def _read(model: "TransformerModel", groups: Sequence[Sequence[Lesson]]) -> Tabl
 
     table = np.zeros(len(own), _row_type(model))
     for field in ("key", "type", "kind", "is_correction"):
-        table[field] = np.repeat([getattr(lesson, field) for lesson in lessons], counts)
-    for field in VECTOR_FIELDS:
-        table[field] = getattr(views, field)
+        table[field] = np.repeat([getattr(clue, field) for clue in clues], counts)
+    for field, view in views._asdict().items():
+        table[field] = view
+    table["context"] = model.type_space.contexts(units, own)
     table["is_first"][starts] = table["is_native"] = True
     table["event"], table["token"] = events, encoded.tokenized.tokens[units.rows[own]]
+    tokens, token_counts = units.tokens(own)
+    sizes = np.add.reduceat(model.type_space.sizes[tokens], starts_of(token_counts))
+    # Short words are mostly common ones, which say less: "ransomware attack" is about ransomware.
+    telling = np.where(table["kind"] >= Kind.EXAMPLE, _BYTES_OF_A_TELLING_WORD, _BYTES_OF_A_FUNCTION_WORD + 1)
     # Most words of a description only set the scene, so the few that name a happening stand for it.
-    has_several_tokens = units.tokens(own)[1] > 1
-    of_description = sigmoid(events) * np.maximum(model.type_space.rarity[table["token"]] ** 2, has_several_tokens)
-    weights = np.where(table["kind"] == Kind.DESCRIPTION, of_description + 1e-9, sigmoid(events / 2) + 1e-3)
+    is_description = table["kind"] == Kind.DESCRIPTION
+    eventness = np.where(is_description, sigmoid(events), sigmoid(events / 2) + 1e-3)
+    weights = eventness * np.square((sizes / telling).clip(max=1)) + 1e-9
     table["weight"] = weights / np.add.reduceat(weights, starts).repeat(counts)
-    table["weight"][np.repeat([lesson.is_code for lesson in lessons], counts)] = 0
+    table["weight"][np.repeat([clue.is_code for clue in clues], counts)] = 0
     table["is_head"][np.lexsort((-weights, starts.repeat(counts)))[starts]] = True
     table["trained_scores"] = _trained_scores(model, encoded, units)[own]
-    for side in SIDES:
-        table["neighbours"][:, side] = boundaries.neighbour_states(encoded, units, own, side)
-        table["goes_on"][:, side] = boundaries.goes_on(encoded, model.scheme, units, own, side)
+    table["neighbours"] = boundaries.early_states(encoded, units, units.neighbours(own[:, None], np.array(SIDES)))
+    table["goes_on"] = boundaries.goes_on(encoded, model.scheme, units, own)
     return table
 
 
-def _covered(units: Units, groups: Sequence[Sequence[Lesson]]) -> tuple[Integers, Integers]:
-    """The first unit that each lesson touches, and how many it touches. Each group is one passage."""
+def _covered(units: Units, groups: Sequence[Sequence[Clue]]) -> tuple[Integers, Integers]:
+    """The first unit that each clue touches, and how many it touches. Each group is one passage."""
     offsets, found = units.tokenized.word_offsets, []
     for number, group in enumerate(groups):
         start, end = units.passages.searchsorted([number, number + 1])
         starts, ends = offsets[units.first_words[start:end], 0], offsets[units.last_words[start:end], 1]
-        for lesson in group:
-            first, after = ends.searchsorted(lesson.span[0], side="right"), starts.searchsorted(lesson.span[1])
-            if first >= after or lesson.span[0] == lesson.span[1]:
-                what = "trigger" if lesson.kind >= Kind.EXAMPLE else lesson.kind.name.lower()
-                raise InputError(f"{lesson.where}: the {what} holds no word that the model reads; write it in words")
+        for clue in group:
+            first, after = ends.searchsorted(clue.span[0], side="right"), starts.searchsorted(clue.span[1])
+            if first >= after or clue.span[0] == clue.span[1]:
+                what = "trigger" if clue.kind >= Kind.EXAMPLE else clue.kind.name.lower()
+                raise InputError(f"{clue.where}: the {what} holds no word that the model reads; write it in words")
             found.append((start + first, after - first))
     firsts, counts = np.array(found, np.int64).T
     return firsts, counts
