@@ -20,6 +20,7 @@ Weather.RiverFlood,The [flood] ruined the harvest.,
 Weather.RiverFlood,The stream [inundated] two farms.,
 earthquake,,
 """
+EXAMPLES_FOLDER = Path(__file__).parent.parent / "examples"
 NEWS = [
     "Volvo recalled 5,000 trucks in Sweden on Tuesday. The recall surprised dealers.",
     "Gunmen killed seven people in Jos, and police arrested two men after the floods.",
@@ -110,6 +111,23 @@ def test_double_tags_several_words_and_one_word_in_two_senses(english, tmp_path)
     assert found(detector, "The website went down on Friday.") == {("went down", "outage")}
     assert found(detector, "China launched a rocket into orbit.") == {("launched", "rocket launch")}
     assert found(detector, "Apple launched a new tablet.") == {("launched", "product launch")}
+
+
+def test_a_name_is_read_in_its_other_forms_and_with_its_words_parted(english, tmp_path):
+    detector = taught(tmp_path, "type,example\nBesieging,\nAttack.Databreach,\n", english, only=True)
+    assert found(detector, "The army besieged the town for a month.") == {("besieged", "Besieging")}
+    assert found(detector, "The breach exposed the data of a million customers.") >= {("breach", "Attack.Databreach")}
+    assert not found(detector, "The data are in the second table.")
+
+
+def test_taught_types_have_a_lower_threshold_unless_the_user_gives_one(english, tmp_path):
+    names = "growth storm agreement investigation damage rescue closure reporting decision warning"
+    detector = taught(tmp_path, "\n".join(["type", *names.split()]), english)
+    text = " ".join(path.read_text(encoding="utf-8") for path in sorted(EXAMPLES_FOLDER.glob("*.csv")))
+    limit, default = detector.manifest.threshold, detector(text).nuggets
+    doubtful = [nugget for nugget in default if nugget.score < limit]
+    assert doubtful and all(n.score >= 0.3 and n.type not in english.manifest.types for n in doubtful)
+    assert len(detector(text, threshold=limit).nuggets) == len(default) - len(doubtful)
 
 
 def test_a_description_can_stand_in_for_a_name(english, tmp_path):

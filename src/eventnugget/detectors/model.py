@@ -29,7 +29,10 @@ class Model(ABC):
 
     @abstractmethod
     def find(self, passages: Sequence[str], threshold: float, *, triggers_only: bool = False) -> list[Findings]:
-        """Find each passage's nuggets that score at least `threshold`. No result depends on another passage."""
+        """Find each passage's nuggets that score at least `threshold`, or a taught type's own if that is lower.
+
+        No result depends on another passage.
+        """
 
     def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
         """Give a whole document's mentions their `event`, and its pronouns their referent.

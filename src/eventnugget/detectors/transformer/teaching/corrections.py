@@ -21,7 +21,7 @@ _PASSING_LOGIT = -0.4
 """This is a little above the threshold of taught types."""
 _LEAD = 1.0
 """Against the other taught types, an example only has to win by this much."""
-_CONFIRMED_LOGIT, _CORRECTED_ROWS_CHANGE = 1.5, 0.4
+_CONFIRMED_LOGIT, _CORRECTED_ROWS_CHANGE = 0.5, 1.0
 """Someone who writes a counter-example means a sense of the word. But a wrong row in a table is often the exception,
 so beyond its own sentence it only casts a vote, as do the rows that were confirmed."""
 _LARGEST_CHANGE = 30

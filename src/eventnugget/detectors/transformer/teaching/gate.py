@@ -4,35 +4,43 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from eventnugget.detectors.transformer.packing import Booleans, Floats, Integers
+from eventnugget.detectors.transformer.packing import Booleans, Floats
+from eventnugget.detectors.transformer.teaching.clues import Kind, Table
 from eventnugget.detectors.transformer.teaching.space import TypeSpace
 from eventnugget.detectors.transformer.windows import Tokenized
 
-_LEAST_SPELLING_COSINE = 0.45
-_LEAST_MEANING = 0.43
-_DOUBT_PER_LOGIT = 0.06
-"""The less a token looks like any event, the nearer its meaning has to be."""
+_LEAST_SUM = 0.9
+_SPELLING_WEIGHT, _EVENT_WEIGHT = 1.5, 0.115
+"""Against a weight of 1 for the meaning. These best foretell which words the scorer goes on to accept."""
+_LEAST_SPELLING_COSINE = 0.28
+"""A lower one says nothing against a token, since clues in another language have no spelling to compare."""
+_FIRST_TOKEN_COSINE = 0.7
+_EVENT_LOGITS = (-8, 0)
 _AT_ONCE = 256
 
 
 class Gate(NamedTuple):
-    """A token passes if it is spelt like a clue, or if the guess at its meaning is near that of a taught type."""
+    """Adds up how like a clue a token is spelt, how near its meaning seems to a taught type, and its event logit."""
 
-    is_like_a_clue: Booleans
+    spelling_terms: Floats
     """For each token of the vocabulary."""
     probes: Floats
-    limits: Floats
+    biases: Floats
 
     @classmethod
-    def fitted(cls, space: TypeSpace, tokens: Integers, spellings: Floats, meanings: Floats) -> Self:
-        """`tokens` and `spellings` are those of words that must pass, and `meanings` are the centres of the types."""
+    def fitted(cls, space: TypeSpace, clues: Table, meanings: Floats) -> Self:
+        """`clues` has the words to look for, and `meanings` are the centres of the taught types."""
         vocabulary = space.spelling(space.embeddings.vectors(np.arange(len(space.embeddings.table))))
-        passes, spellings = np.isin(np.arange(len(vocabulary)), tokens), np.unique(spellings, axis=0)
+        spellings = np.unique(clues["spelling"].astype(np.float32), axis=0)
+        cosines = np.full(len(vocabulary), _LEAST_SPELLING_COSINE, np.float32)
         for start in range(0, len(spellings), _AT_ONCE):
-            passes |= (vocabulary @ spellings[start : start + _AT_ONCE].T).max(axis=1) > _LEAST_SPELLING_COSINE
-        return cls(passes, meanings @ space.early_weight, _LEAST_MEANING - meanings @ space.early_bias)
+            cosines = np.maximum(cosines, (vocabulary @ spellings[start : start + _AT_ONCE].T).max(axis=1))
+        # Only a word's first token is seen here, which may be little like the whole word.
+        np.maximum.at(cosines, clues["token"], np.where(clues["kind"] >= Kind.EXAMPLE, np.inf, _FIRST_TOKEN_COSINE))
+        return cls(_SPELLING_WEIGHT * cosines, meanings @ space.early_weight, meanings @ space.early_bias)
 
     def passes(self, tokenized: Tokenized, states: Floats, logits: Floats) -> Booleans:
-        nearness = (self.probes @ states.T - self.limits[:, None]).max(axis=0, initial=-np.inf)
-        is_near: Booleans = nearness + _DOUBT_PER_LOGIT * logits[:, 1].clip(max=0) > 0
-        return is_near | self.is_like_a_clue.take(tokenized.tokens)
+        nearness = (self.probes @ states.T + self.biases[:, None]).max(axis=0, initial=0)
+        others = self.spelling_terms.take(tokenized.tokens) + _EVENT_WEIGHT * logits[:, 1].clip(*_EVENT_LOGITS)
+        passes: Booleans = nearness + others > _LEAST_SUM
+        return passes

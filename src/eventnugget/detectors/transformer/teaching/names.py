@@ -32,7 +32,7 @@ class _Grammar(NamedTuple):
     pronoun: str = ""
 
 
-_GRAMMARS = {
+_GRAMMARS: dict[str | None, _Grammar] = {
     "en": _Grammar(
         "The {} happened on Monday.",
         "They {} it last year.",
@@ -60,21 +60,21 @@ def levels(name: str) -> list[str]:
     return [" ".join(_BETWEEN_WORDS.sub(" ", level).split()) for level in _LEVEL.split(name)]
 
 
-def readings(name: str, language: str) -> Iterator[tuple[str, Span]]:
+def readings(name: str, language: str | None) -> Iterator[tuple[str, Span]]:
     """The name alone, as a noun, as a verb, and after the level above it, which tells two kinds of `Rise` apart."""
     *above, last = levels(name)
-    grammar, text = _GRAMMARS.get(language), " ".join(_words(last, language))
+    grammar, text = _GRAMMARS.get(language), " ".join(_words(last, _ranks(language)))
     for sentence in ("{}", grammar.as_noun, grammar.as_verb) if grammar else ("{}",):
         yield _filled(sentence, text)
     if above and grammar:
         yield _filled(grammar.as_noun.replace("{}", "{rest} {}"), text, above[-1])
 
 
-def other_forms(name: str, language: str) -> Iterator[tuple[str, Span]]:
+def other_forms(name: str, language: str | None) -> Iterator[tuple[str, Span]]:
     """Readings of the words that share a stem with the name: a text says *besieged* far more often than *besieging*."""
-    if not (grammar := _GRAMMARS.get(language)) or not grammar.endings:
+    if not (ranks := _ranks(language)):
         return
-    ranks, words = word_ranks(language), _words(levels(name)[-1].lower(), language)
+    grammar, words = _GRAMMARS[language], _words(levels(name)[-1].lower(), ranks)
     telling = [word for word in words if not 0 < ranks.get(word, 0) <= _FUNCTION_WORDS]
     for word in telling if len(telling) <= _MOST_WORDS else ():
         others = [other for other in telling if other != word]
@@ -87,9 +87,13 @@ def other_forms(name: str, language: str) -> Iterator[tuple[str, Span]]:
                 yield _filled(sentence, form, " ".join([grammar.article, *others] if others else [grammar.pronoun]))
 
 
-def _words(text: str, language: str) -> list[str]:
+def _ranks(language: str | None) -> dict[str, int]:
+    return word_ranks(language) if language in _GRAMMARS and _GRAMMARS[language].endings else {}
+
+
+def _words(text: str, ranks: dict[str, int]) -> list[str]:
     """Part what is no known word but two run together, such as `Databreach`."""
-    ranks, words = word_ranks(language) if language in _GRAMMARS and _GRAMMARS[language].endings else {}, []
+    words = []
     for word in text.split():
         cuts = range(_SHORTEST_STEM, len(word) + 1 - _SHORTEST_STEM)
         ways = ([word], *([word[:cut], word[cut:]] for cut in cuts))

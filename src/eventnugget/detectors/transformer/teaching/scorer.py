@@ -29,6 +29,7 @@ _FOREIGN_ALLOWANCE = 1.3
 _FOREIGN_VOTE = 0.5
 _LEAST_NAME_LOGIT = -3.0
 """A name that says little must not outvote the examples."""
+_SOFTNESS = 8
 _LARGEST_MARGIN = 0.3
 
 
@@ -68,10 +69,11 @@ class _Exemplars:
         numbers = np.argsort(heads["type"], kind="stable")
         groups = np.split(numbers, np.flatnonzero(np.diff(heads["type"][numbers])) + 1)
         groups = [group[np.linspace(0, len(group) - 1, min(len(group), _MOST_EXAMPLES), dtype=int)] for group in groups]
-        heads, self.starts = heads[numbers := np.concatenate(groups)], starts_of(np.array(list(map(len, groups))))
+        numbers, self.sizes = np.concatenate(groups), np.array(list(map(len, groups)))
+        heads, self.starts = heads[numbers], starts_of(self.sizes)
         self.views = Views(*(pooled(table, field)[numbers] for field in Views._fields))
         self.centres = Views(*(normalized(self._sums(view)) for view in self.views))
-        counts = heads["weight"] > 0
+        counts = heads["weight"] > 0  # a code says nothing, nor does the blank of a type with no examples
         self.count, self.native_count = self._sums(counts), self._sums(counts & heads["is_native"])
 
         shares, nearest = space.trained_types(self.views.meaning)
@@ -89,12 +91,14 @@ class _Exemplars:
         return np.add.reduceat(values, self.starts, dtype=np.float32)
 
     def _means(self, values: NDArray[Any]) -> Floats:
-        return self._sums(values.T).T / self.count.clip(1)
+        means: Floats = self._sums(values.T).T / self.count.clip(1)
+        return means
 
     def _tightness(self, view: Floats) -> Floats:
         """The mean cosine between two exemplars of a type, or 0 if it has no two."""
         count = self._sums(np.square(view).sum(axis=1))
-        return (np.square(self._sums(view)).sum(axis=1) - count) / (count * (count - 1)).clip(1)
+        cosines: Floats = (np.square(self._sums(view)).sum(axis=1) - count) / (count * (count - 1)).clip(1)
+        return cosines
 
 
 class Scorer:
@@ -117,9 +121,9 @@ class Scorer:
         has_name, has_examples = names.native_count > 0, examples.native_count > 0
         foreign = ~has_examples * np.where(has_name, _FOREIGN_VOTE * examples.count, 1)
         votes = np.column_stack([examples.native_count**2, has_name, foreign])
-        self.votes = votes / votes.sum(axis=1, keepdims=True)
+        self._votes = votes / votes.sum(axis=1, keepdims=True)
         """The share of each kind of `Evidence` in each type's logit."""
-        self._least_logits = np.where(self.votes < 1, [-np.inf, _LEAST_NAME_LOGIT, -np.inf], -np.inf)
+        self._least_logits = np.where(self._votes < 1, [-np.inf, _LEAST_NAME_LOGIT, -np.inf], -np.inf)
         lengths = np.where(has_name | has_examples, 1, _FOREIGN_ALLOWANCE).astype(np.float32)[:, None]
         self.meanings = normalized(names.centres.meaning + 2 * examples.centres.meaning) * lengths
         """One vector for each type, with which the gate compares words."""
@@ -127,6 +131,7 @@ class Scorer:
         vectors = zip(names.centres, forms.centres, examples.centres, examples.views, strict=True)
         self._vectors = [np.concatenate(of_view).T.copy() for of_view in vectors]
         self._example_starts, self._kinship = examples.starts, np.concatenate([names.kinship, examples.kinship]).T
+        self._example_counts = examples.sizes.astype(np.float32)
         has_any = examples.count > 0
         self._nearness_weights = np.stack([2 - has_any, 2 - has_any, has_any, has_any], dtype=np.float32)
         self._of_types = np.column_stack(
@@ -144,7 +149,7 @@ class Scorer:
         """The logit of each word for each taught type."""
         nearest, of_words, of_types = self.features(views, events)
         by_evidence = self._network(np.concatenate([of_words, of_types], axis=2))
-        voted = (np.maximum(by_evidence, self._least_logits[nearest]) * self.votes[nearest]).sum(axis=2)
+        voted = (np.maximum(by_evidence, self._least_logits[nearest]) * self._votes[nearest]).sum(axis=2)
         logits = np.full((len(events), len(self.types)), LEAST_LOGIT)
         np.put_along_axis(logits, nearest, voted.clip(LEAST_LOGIT), axis=1)
         return logits
@@ -156,7 +161,11 @@ class Scorer:
         # The mean of the views shows whether one and the same example is near in all of them.
         cosines = np.stack([*by_view, sum(by_view) / len(by_view)])
         to_nearest = np.maximum.reduceat(cosines[..., 3 * count :], self._example_starts, axis=2)
+        # Its axes are the views, the words, four measures and the types: near the name, its forms, all examples or one.
         measures = np.concatenate([cosines[..., : 3 * count], to_nearest], axis=2).reshape(len(cosines), -1, 4, count)
+        # With many examples, nearly any word is close to one. What matters then is how many it is close to.
+        density = np.add.reduceat(np.exp(_SOFTNESS * cosines[-1, :, 3 * count :]), self._example_starts, axis=1)
+        density = np.log(density / self._example_counts) / _SOFTNESS
         nearness = ((measures[-1] + measures[0] / 4) * self._nearness_weights).sum(axis=1) / 4
         nearest = np.argsort(-nearness, axis=1, kind="stable")[:, :_NEAREST_TYPES]
         best_rival = np.where(self.go_together[nearest], -1, nearness[:, None]).max(axis=2)
@@ -170,7 +179,7 @@ class Scorer:
         parts = [
             measures[:, words, :, nearest].reshape(*nearest.shape, -1),
             np.log((as_trained + 0.002) / (1.02 - as_trained.clip(max=1))),
-            lead[..., None],
+            np.stack([density[words, nearest], lead], axis=2),
             of_words.repeat(nearest.shape[1], axis=1),
         ]
         return nearest, np.concatenate(parts, axis=2, dtype=np.float32), self._of_types[nearest]

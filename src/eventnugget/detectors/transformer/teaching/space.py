@@ -38,7 +38,7 @@ def normalized(vectors: ArrayLike) -> Floats:
 
 def on_grid(values: Floats, divisors: Floats) -> Floats:
     """Divide, and round to the grid."""
-    rounded: Floats = values * (_GRID / divisors)
+    rounded: Floats = values * (np.float32(_GRID) / divisors)
     np.rint(rounded, out=rounded)
     rounded *= 1 / _GRID
     return rounded

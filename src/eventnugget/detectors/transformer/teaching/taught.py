@@ -20,7 +20,7 @@ from eventnugget.detectors.transformer.triggers import Trigger, TriggerScheme
 from eventnugget.document import Nugget
 
 THRESHOLD = 0.3
-"""For taught types. F1 is highest at about half of itself, and theirs is lower than that of trained types."""
+"""For taught types. The best threshold is about half of the F1, which is lower for them than for trained types."""
 
 _LEAST_SCORE = 0.02
 """No threshold brings a taught type's less likely words into the results."""

@@ -61,7 +61,7 @@ def _learn(table: Table, names: Sequence[str], trained_types: int, space: TypeSp
 
     is_taught = (native["type"] >= trained_types) & (native["kind"] != Kind.COUNTER_EXAMPLE)
     sought = np.concatenate([native[is_taught & native["is_head"] & (native["weight"] > 0)], labelled[used]])
-    gate = Gate.fitted(space, sought["token"], sought["spelling"].astype(np.float32), centres)
+    gate = Gate.fitted(space, sought, centres)
     boundaries = Boundaries.fitted(native[is_taught & (native["kind"] == Kind.EXAMPLE)])
     return Learnt(list(names), table, network, gate, corrections, boundaries)
 
