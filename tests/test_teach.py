@@ -135,6 +135,12 @@ def test_a_description_can_stand_in_for_a_name(english, tmp_path):
     assert found(detector, "The volcano erupted on Friday, and flights were cancelled.") == {("erupted", "T1")}
 
 
+def test_a_code_with_nothing_to_explain_it_gets_a_warning(english, tmp_path, caplog):
+    taught(tmp_path, "type,example\nT1,It [rained].\nT2,\n", english)
+    (warning,) = (record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+    assert "line 3" in warning and "'T2'" in warning
+
+
 def test_a_model_taught_from_the_default_learns_in_any_language_and_finds_in_all(tmp_path):
     rows = "type,example\nA,El río [inundó] el pueblo.\nA,Las [inundaciones] siguen.\nB,四川发生[地震]。\nwildfire,\n"
     detector = taught(tmp_path, rows, None, only=True)

@@ -123,13 +123,20 @@ class Syllabus:
             )
 
     def _names(self) -> Iterator[tuple[Code, Clue]]:
+        """Each new name, in all its readings. A code is read only for want of a description, to hold its place."""
+        shown = {clue.type for _, clue in self._clues.values()}
         for number, where in self._first_seen.items():
             name = self.names[number]
             language = self._router.language_of(levels(name)[-1])
-            for kind, read in ((Kind.NAME, readings), (Kind.FORM, other_forms)):
-                for clue in (Clue(*reading, kind, number, where) for reading in read(name, language)):
-                    if not (clue.is_code and "definition" in self.notes.get(name, {})):
-                        yield language, clue
+            clues = [
+                Clue(*reading, kind, number, where)
+                for kind, read in ((Kind.NAME, readings), (Kind.FORM, other_forms))
+                for reading in read(name, language)
+            ]
+            if clues[0].is_code and number not in shown:
+                log.warning("%s: the name %r says nothing by itself; add examples or a description", where, name)
+            if not (clues[0].is_code and "definition" in self.notes.get(name, {})):
+                yield from ((language, clue) for clue in clues)
 
     def _replaced_types(self) -> Iterator[tuple[Code, Clue]]:
         """A corrected row with none of the types that the model gives its trigger is a counter-example to those."""

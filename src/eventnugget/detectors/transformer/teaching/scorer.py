@@ -27,7 +27,7 @@ _MOST_EXAMPLES = 200
 _FOREIGN_ALLOWANCE = 1.3
 """A word is less near to its translation than to its synonym."""
 _FOREIGN_VOTE = 0.5
-_LEAST_NAME_LOGIT = -3.0
+_LEAST_NAME_LOGIT = -1.0
 """A name that says little must not outvote the examples."""
 _SOFTNESS = 8
 _LARGEST_MARGIN = 0.3
