@@ -4,7 +4,7 @@
 
 It teaches the English model many small sets of types, and learns from the words that are then right and wrong. The
 types are the rarer ones of `open-events` and those of `maven-sample`, without any that benchmarks/teaching.py scores.
-Run it again whenever the English model changes. It takes two minutes on one core.
+Run it again whenever the English model changes. It takes about two minutes on one core.
 """
 
 import argparse
