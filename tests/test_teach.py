@@ -55,6 +55,12 @@ def test_new_types_are_found_from_examples_or_a_name_and_keep_their_spelling(min
     assert not found(mine, "She recalled her years at college.")
 
 
+def test_a_counter_example_reaches_its_sense_among_other_sentences(english, tmp_path):
+    detector = eventnugget.teach(eventnugget.read(EXAMPLES_FOLDER / "my-types.csv"), tmp_path / "model", base=english)
+    text = "Floods hit the valley on Thursday. A farmer recalled that the river had been as high only once in his life."
+    assert found(detector, text) == {("Floods", "flood")}
+
+
 def test_a_new_type_gets_realis_arguments_and_coreference(mine):
     first, second = (nugget for nugget in mine(NEWS[0]).nuggets if nugget.type == "Product recall")
     assert first.realis is Realis.ACTUAL and 0 < first.realis_score <= 1 and first.event and second.event

@@ -12,20 +12,22 @@ import numpy as np
 
 from eventnugget.detectors.transformer.packing import Floats, Integers
 from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Kind, Table
-from eventnugget.detectors.transformer.teaching.scorer import Doubles
+from eventnugget.detectors.transformer.teaching.scorer import LEAST_LOGIT, Doubles
 from eventnugget.detectors.transformer.teaching.space import Views
 
 _RIGHT_LOGIT, _WRONG_LOGIT = 0.3, -3.0
 """An example must score at least the first, and a counter-example at most the second."""
 _PASSING_LOGIT = -0.4
 """This is a little above the threshold of taught types."""
+_FEARED_LOGIT = 2.0
+"""A counter-example is read alone, but was written because its word scores about this much among other sentences."""
 _LEAD = 1.0
 """Against the other taught types, an example only has to win by this much."""
 _CONFIRMED_LOGIT, _CORRECTED_ROWS_CHANGE = 0.5, 1.0
 """Someone who writes a counter-example means a sense of the word. But a wrong row in a table is often the exception,
 so beyond its own sentence it only casts a vote, as do the rows that were confirmed."""
 _LARGEST_CHANGE = 30
-_SAME_SENSE, _SAME_SENTENCE = 0.55, 0.85
+_SAME_SENSE, _SAME_SENTENCE = 0.55, 0.8
 """For each kernel, the cosine at which it leaves 0."""
 _PASSES = 60
 _TOLERANCE = 0.05
@@ -52,9 +54,13 @@ class Corrections(NamedTuple):
         states, spellings, contexts = (table[field].astype(np.float32) for field in ("state", "spelling", "context"))
 
         is_correction, is_taught = table["is_correction"], np.arange(signs.shape[1]) >= trained_types
+        types = table["type"][:, None]
+        is_aimed = (types == ALL_TYPES) | (types == np.arange(len(is_taught)))
+        is_aimed &= (table["kind"] == Kind.COUNTER_EXAMPLE)[:, None] & (signs < 0) & is_taught & (logits > LEAST_LOGIT)
+        logits[is_aimed] = logits[is_aimed].clip(_FEARED_LOGIT)
         targets = np.where(signs > 0, _RIGHT_LOGIT, _WRONG_LOGIT)
         own = np.where(signs > 0, logits.clip(_RIGHT_LOGIT), np.inf)[:, trained_types:].min(axis=1, initial=np.inf)
-        is_outdone = (signs < 0) & np.isfinite(own)[:, None] & is_taught
+        is_outdone = (signs < 0) & np.isfinite(own)[:, None] & is_taught & ~is_aimed
         targets = np.where(is_outdone, own[:, None] - _LEAD, targets)
         # The scorer knows how far an example of a taught type reaches, so it asks for less beyond its sentence.
         votes = np.where((signs > 0) & is_taught, logits.clip(_PASSING_LOGIT, _RIGHT_LOGIT), targets)
