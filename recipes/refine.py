@@ -77,7 +77,13 @@ class Refinement:
         self._give_pair_head(training.network)
         selector = KeepingLinker(training.network, training.base, training.settings, training.job)
         selector.linker = self._manifest.settings["linker"], {WEIGHTS_FILE: self._files[WEIGHTS_FILE]}
+        before = training.fitter.weights()
         training.run(selector)
+        if self._settings.share_kept == 1:
+            # The weights halfway between a model and its further-trained self are often better than either.
+            halfway = {name: (before[name] + weight) / 2 for name, weight in training.fitter.weights().items()}
+            training.network.load_state_dict(halfway, strict=False)
+            selector.consider(training.fitter, len(training.epochs))
         manifest, files = selector.best_model()
         record = self._manifest.training | {"refined": training.settings.record() | {"base": code} | manifest.training}
         with atomic.replacing(recipe.output / code) as draft:
