@@ -134,7 +134,7 @@ class Recipe:
         """Store what the teacher says of a language's text, then make variants of that, and ask it of those too."""
 
         def store(path: Path, documents: list[Document], *, triggers_only: bool) -> Lessons:
-            targets = taught(teacher.network, teacher.cutter, distinct_passages(documents), triggers_only=triggers_only)
+            targets = taught(teacher.network, teacher.cutter, _passages(documents), triggers_only=triggers_only)
             lessons = Lessons.of(targets, teacher.labels)
             with atomic.replacing(path) as draft, draft.open("wb") as file:
                 lessons.write(file)
@@ -142,7 +142,7 @@ class Recipe:
 
         of_corpora, of_variants = self.lessons(code)
         lessons = store(of_corpora, self.text(code), triggers_only=False)
-        originals, rewriter = distinct_passages(self.text(code)), variants.Rewriter(teacher.settings.base)
+        originals, rewriter = _passages(self.text(code)), variants.Rewriter(teacher.settings.base)
         texts = variants.headlines(originals, lessons)
         texts += rewriter.variants(variants.eventful_sentences(originals, lessons), LANGUAGES[code].variants)
         eventnugget.write((Document(str(number), text) for number, text in enumerate(texts)), self.variants(code))
@@ -155,7 +155,7 @@ class Recipe:
         if not (base := self.work / f"{Path(settings.base).name}-{code}").exists():
             with atomic.replacing(base) as draft:
                 documents = [d for other in (code, *LANGUAGES[code].also_reads) for d in self.text(other)]
-                vocabulary.cut_encoder(settings.base, draft, distinct_passages(documents), **cut)
+                vocabulary.cut_encoder(settings.base, draft, _passages(documents), **cut)
         return replace(settings, base=str(base))
 
     def lessons(self, code: str) -> tuple[Path, Path]:
@@ -193,7 +193,7 @@ def _read(path: Path) -> list[Document]:
     return list(eventnugget.read(path))
 
 
-def distinct_passages(documents: Iterable[Document]) -> list[str]:
+def _passages(documents: Iterable[Document]) -> list[str]:
     texts = (cleaned(document).text for document in documents)
     return sorted({text[start:end] for text in texts for start, end in passages(text)})
 

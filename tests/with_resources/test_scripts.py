@@ -62,10 +62,6 @@ SCRIPTS = {
         "{open_data} --draws 1",
         ["| maven-fewshot |", "100: ", "| built-in types |", "full job"],
     ),
-    "recipes/refine.py": (
-        "{data}/corpora {work} es --output {work}/out --written {data} --type-encoder {multilingual} --epochs 1",
-        ["out/es"],
-    ),
     "recipes/teaching.py": ("{open_data}/corpora --output {work}/scorer.json --episodes 5", ["Wrote"]),
     "recipes/word_lists.py": ("{data} {work}", ["en: ", "es: "]),
 }

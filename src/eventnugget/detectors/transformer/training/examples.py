@@ -131,12 +131,10 @@ class Layout:
 
 
 class ExampleMaker:
-    def __init__(
-        self, cutter: WindowCutter, labels: Labels, lessons: Lessons | None, teacher_share: float, *, gold_links: bool
-    ) -> None:
+    def __init__(self, cutter: WindowCutter, labels: Labels, lessons: Lessons | None, *, gold_links: bool) -> None:
         """The linker learns from gold links later on, and must then not find that the encoder knows them by heart."""
         self._cutter, self._labels, self._lessons, self._gold_links = cutter, labels, lessons, gold_links
-        self._open_types, self._share = set(labels.open_types), teacher_share
+        self._open_types = set(labels.open_types)
         self.problems: Counter[str] = Counter()
         """Counts of the gold labels that the examples cannot express exactly."""
         self._gold = GoldTargets(labels, self.problems)
@@ -154,8 +152,7 @@ class ExampleMaker:
             taught = self._lessons and self._lessons.get(passage)
             if gold and not self._gold_links:
                 gold = gold._replace(links=gold.links[:0])
-            scheme = self._labels.triggers
-            both = gold and taught and gold.with_teacher(taught, scheme, self._share, is_complete=is_complete)
+            both = gold and taught and gold.with_teacher(taught, self._labels.triggers, is_complete=is_complete)
             if len(tokenized.lengths) and (targets := both or gold or taught):
                 knows_open = is_complete or bool(taught and self._lessons and self._lessons.has_open_labels)
                 yield self._example(Layout(tokenized), targets, [True, knows_open], len(gold.events) if gold else 0)

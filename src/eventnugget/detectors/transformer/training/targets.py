@@ -36,7 +36,8 @@ ARGUMENT = np.dtype(
 LINK = np.dtype([("earlier", np.int32), ("later", np.int32), ("probability", np.float32)])
 """The first words of two triggers, and whether they are one happening."""
 
-_LIKELY = 0.5
+_TEACHER_SHARE = 0.5
+"""The teacher's part in the target, on text that also has gold labels."""
 _STEPS = 255
 """A stored probability takes one byte."""
 
@@ -51,16 +52,16 @@ class Targets(NamedTuple):
     arguments: Records = np.empty(0, ARGUMENT)
     links: Records = np.empty(0, LINK)
 
-    def with_teacher(self, taught: "Targets", scheme: TriggerScheme, share: float, *, is_complete: bool) -> "Targets":
-        """Gold targets, with this share of the teacher's. Unless they are complete, it alone speaks for open events."""
+    def with_teacher(self, taught: "Targets", scheme: TriggerScheme, *, is_complete: bool) -> "Targets":
+        """Gold targets, softened by the teacher's. Unless they are complete, it alone speaks for open events."""
         words = np.union1d(self.words, taught.words)
         own, theirs = (each._rows_of(words) for each in (self, taught))
-        rows = own + share * (theirs - own)
+        rows = own + _TEACHER_SHARE * (theirs - own)
         if not is_complete:
-            is_open = ~np.isin(words, self.words) & (theirs[:, 0] > _LIKELY)
+            is_open = ~np.isin(words, self.words) & (theirs[:, 0] > 0.5)
             rows[is_open, scheme.tags.stop :] = theirs[is_open, scheme.tags.stop :]
         # The teacher also fills in what the gold leaves unsaid of its own triggers.
-        triggers = words[rows[:, scheme.boundary].sum(axis=1) > _LIKELY]
+        triggers = words[rows[:, scheme.boundary].sum(axis=1) > _TEACHER_SHARE]
         is_new_meaning = np.isin(taught.meanings["word"], np.setdiff1d(triggers, self.meanings["word"]))
         is_new_event = np.isin(taught.events["word"], np.setdiff1d(triggers, self.events["word"]))
         arguments = taught.arguments[is_new_event[taught.arguments["event"]]]

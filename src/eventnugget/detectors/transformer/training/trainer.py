@@ -61,13 +61,8 @@ def train(job: TrainingJob, settings: TransformerSettings) -> tuple[Manifest, Fi
 class Training:
     """A network, and the batches that it learns from."""
 
-    def __init__(
-        self, job: TrainingJob, settings: TransformerSettings, *, is_teacher: bool = False, teacher_share: float = 0.5
-    ) -> None:
-        """A teacher learns coreference itself, with no linker, and need not learn to place new names.
-
-        `teacher_share` is the part that a teacher's labels have in the targets of text that has gold labels too.
-        """
+    def __init__(self, job: TrainingJob, settings: TransformerSettings, *, is_teacher: bool = False) -> None:
+        """A teacher learns coreference itself, with no linker, and need not learn to place new names."""
         self.base = base = load_base(settings)
         self.settings = settings = suited_to(base, settings)
         assert settings.window
@@ -83,7 +78,7 @@ class Training:
             lessons = lessons_of(job.teacher, job, documents + unlabelled, labels)
         self.job = _without_open_types(job) if labels.open_types else job
 
-        maker = ExampleMaker(self.cutter, labels, lessons, teacher_share, gold_links=is_teacher)
+        maker = ExampleMaker(self.cutter, labels, lessons, gold_links=is_teacher)
         examples = self._examples(maker.examples, documents, "Preparing labelled text")
         for problem, count in maker.problems.items():
             log.warning("%d training %s", count, problem)
