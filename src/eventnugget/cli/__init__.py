@@ -17,7 +17,6 @@ import typer
 
 from eventnugget.display.plain import one_line
 from eventnugget.errors import EventNuggetError
-from eventnugget.system.memory import share_heaps
 from eventnugget.version import __version__
 
 COMMANDS = ("detect", "convert", "types", "teach", "train", "score", "check", "serve")
@@ -73,7 +72,6 @@ def main() -> None:
     if sys.argv[1:2] != ["train"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's own threads would only spin beside our workers
         sys.setswitchinterval(0.0003)  # between two graphs a worker needs Python briefly, and its core waits till then
-        share_heaps()
     # Importing and building the commands that do not run would slow every start.
     app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
