@@ -25,6 +25,7 @@ from eventnugget.detectors.transformer.teaching.clues import Kind, Table, read_c
 from eventnugget.detectors.transformer.teaching.scorer import Evidence, Network, Scorer
 from eventnugget.detectors.transformer.teaching.space import Units, Views, normalized
 from eventnugget.detectors.transformer.teaching.teacher import SCORER_FILE
+from eventnugget.detectors.transformer.teaching.topics import Topics
 from eventnugget.detectors.transformer.windows import words_covered
 from eventnugget.formats.tables.labels import TYPE_NAME
 from eventnugget.text.view import cleaned
@@ -133,7 +134,8 @@ class Corpus:
         table["type"] = np.repeat(np.arange(len(groups)), list(map(len, tables)))
         own_shift = (rng.choice(FOREIGN_SHIFTS), 2) if is_foreign else (shift, 1)
         table["meaning"] = shifted(table["meaning"], table["spelling"], *own_shift)
-        scorer = Scorer(translated(table, table) if is_foreign else table, self.space, Network(*[np.empty(0)] * 4))
+        unfitted = Network(*[np.empty(0)] * 4), Topics(*[np.empty(0)] * 2)
+        scorer = Scorer(translated(table, table) if is_foreign else table, self.space, *unfitted)
 
         spellings = np.unique(table["spelling"][table["is_head"]].astype(np.float32), axis=0)
         nearness = (self.views.meaning @ scorer.meanings.T).max(axis=1) + 0.02 * self.events.clip(max=0)

@@ -40,6 +40,8 @@ class Encoded(NamedTuple):
     states: Floats
     """Each candidate's state after the last layer."""
     passed_extra_gate: Booleans = np.empty(0, bool)
+    event_logits: Floats = np.empty(0, np.float32)
+    """The gate's logit that each row of the windows is an event of any type."""
 
     @property
     def token_rows(self) -> Integers:
@@ -63,9 +65,8 @@ class Encoder:
         token_rows, of_words = np.unique(tokenized.word_rows[candidates], return_inverse=True)
         rows, last_states = self.upper_layers(states, tokenized.lengths, token_rows)
         own = token_rows[of_words]
-        return Encoded(
-            tokenized, states, candidates, margins[own], rows[of_words], last_states[of_words], is_extra[own]
-        )
+        of_candidates = margins[own], rows[of_words], last_states[of_words], is_extra[own]
+        return Encoded(tokenized, states, candidates, *of_candidates, logits[:, 1])
 
     def lower_layers(self, tokens: Integers, lengths: Integers) -> tuple[Floats, Floats]:
         """Give each token's state, and its logits of being an event: of one of the model's types, and of any type."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from eventnugget.detectors.transformer.encoder import Encoded
 from eventnugget.detectors.transformer.packing import Booleans, Floats, Integers, portions, ranges, starts_of
 from eventnugget.detectors.transformer.teaching import boundaries
-from eventnugget.detectors.transformer.teaching.space import SIDES, Units, normalized, sigmoid
+from eventnugget.detectors.transformer.teaching.space import SIDES, TOPIC_REACH, Units, normalized, sigmoid
 from eventnugget.detectors.transformer.windows import Tokenized
 from eventnugget.document import Span
 from eventnugget.errors import InputError
@@ -91,8 +91,10 @@ def _row_type(model: "TransformerModel") -> np.dtype[np.void]:
             ("early", np.float16, width),
             ("spelling", np.float16, width),
             ("context", np.float16, width),
+            ("surroundings", np.int32, 2 * TOPIC_REACH),  # sorted, so that they do not spell out the sentence
             ("trained_scores", np.float16, len(model.scheme.types)),
             ("neighbours", np.float16, (len(SIDES), width)),
+            ("neighbour_events", np.float32, len(SIDES)),
             ("goes_on", np.float32, len(SIDES)),  # the encoder's own idea of whether the trigger does
         ]
     )
@@ -171,7 +173,10 @@ def _read(model: "TransformerModel", groups: Sequence[Sequence[Clue]]) -> Table:
     table["weight"][np.repeat([clue.is_code for clue in clues], counts)] = 0
     table["is_head"][np.lexsort((-weights, starts.repeat(counts)))[starts]] = True
     table["trained_scores"] = _trained_scores(model, encoded, units)[own]
-    table["neighbours"] = boundaries.early_states(encoded, units, units.neighbours(own[:, None], np.array(SIDES)))
+    table["surroundings"] = np.sort(units.topic_tokens(own))
+    beside = units.neighbours(own[:, None], np.array(SIDES))
+    table["neighbours"] = boundaries.early_states(encoded, units, beside)
+    table["neighbour_events"] = boundaries.eventness(encoded, units, beside)
     table["goes_on"] = boundaries.goes_on(encoded, model.scheme, units, own)
     return table
 

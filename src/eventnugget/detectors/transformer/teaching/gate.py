@@ -28,9 +28,8 @@ class Gate(NamedTuple):
     biases: Floats
 
     @classmethod
-    def fitted(cls, space: TypeSpace, clues: Table, meanings: Floats) -> Self:
+    def fitted(cls, space: TypeSpace, vocabulary: Floats, clues: Table, meanings: Floats) -> Self:
         """`clues` has the words to look for, and `meanings` are the centres of the taught types."""
-        vocabulary = space.spelling(space.embeddings.vectors(np.arange(len(space.embeddings.table))))
         spellings = np.unique(clues["spelling"].astype(np.float32), axis=0)
         cosines = np.full(len(vocabulary), _LEAST_SPELLING_COSINE, np.float32)
         for start in range(0, len(spellings), _AT_ONCE):

@@ -17,6 +17,8 @@ from eventnugget.detectors.transformer.triggers import Trigger
 from eventnugget.detectors.transformer.windows import Tokenized
 
 LEFT, RIGHT = SIDES = (0, 1)
+TOPIC_REACH = 20
+"""So many tokens on each side of a word say what it is about."""
 
 _GRID = 2048
 """Unit vectors are rounded to multiples of one over this. Their dot products are then exact in 32 bits, so that a
@@ -25,7 +27,7 @@ _COSINE_SCALE = 20
 """As in training."""
 _MOST_TOKENS_OF_A_WORD = 8
 _BYTES_OF_A_RARE_TOKEN = 6
-_STEPS = np.arange(-10, 11)
+_STEPS, _TOPIC_STEPS = np.arange(-10, 11), np.delete(np.arange(-TOPIC_REACH, TOPIC_REACH + 1), TOPIC_REACH)
 _CONTEXT_WEIGHTS = (1 / (3 + np.abs(_STEPS))).astype(np.float32)
 
 
@@ -85,12 +87,17 @@ class Units:
         beside = (units + np.where(sides == RIGHT, 1, -1)).clip(0, len(self.rows) - 1)
         return np.where((beside != units) & (self.passages[beside] == self.passages[units]), beside, -1)
 
-    def surroundings(self, units: Integers) -> tuple[Integers, Booleans]:
-        """The token ids at each of `_STEPS` from these units, and whether they are words of the same window."""
-        tokenized, rows = self.tokenized, self.rows[units, None] + _STEPS
+    def surroundings(self, units: Integers, steps: Integers) -> tuple[Integers, Booleans]:
+        """The token ids at each of some steps from these units, and whether they are words of the same window."""
+        tokenized, rows = self.tokenized, self.rows[units, None] + steps
         windows = tokenized.word_windows[self.first_words[units], None]
         places = rows - tokenized.openings[windows]
         return tokenized.tokens.take(rows, mode="clip"), (places > 0) & (places < tokenized.lengths[windows] - 1)
+
+    def topic_tokens(self, units: Integers) -> Integers:
+        """The token ids on both sides of these units, with -1 beyond the window."""
+        around, is_inside = self.surroundings(units, _TOPIC_STEPS)
+        return np.where(is_inside, around, -1)
 
     def tokens(self, units: Integers) -> tuple[Integers, Integers]:
         """The token ids of these units one after another, and how many each has."""
@@ -130,7 +137,7 @@ class TypeSpace:
 
     def contexts(self, units: Units, own: Integers) -> Floats:
         """The token vectors around these units, by which a sentence is known again."""
-        around, is_inside = units.surroundings(own)
+        around, is_inside = units.surroundings(own, _STEPS)
         tokens, places = np.unique(around.ravel(), return_inverse=True)
         spellings = self.spelling(self.embeddings.vectors(tokens))[places.reshape(around.shape)]
         weights = is_inside * _CONTEXT_WEIGHTS * np.square((self.sizes[around] / _BYTES_OF_A_RARE_TOKEN).clip(max=1))
@@ -150,6 +157,10 @@ class TypeSpace:
         """The bytes of each token. In any of the languages, the shortest tokens say the least."""
         tokens = map(self.embeddings.tokenizer.id_to_token, range(len(self.embeddings.table)))
         return np.array([len((token or "").lstrip("#▁Ġ").encode()) for token in tokens], np.float32)
+
+    def vocabulary(self) -> Floats:
+        """The spelling of each token."""
+        return self.spelling(self.embeddings.vectors(np.arange(len(self.embeddings.table))))
 
     def spelling(self, token_vectors: Floats) -> Floats:
         """Take away what all token vectors have in common."""

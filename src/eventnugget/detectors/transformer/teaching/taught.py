@@ -9,13 +9,14 @@ import numpy as np
 
 from eventnugget.detectors.calibration import Calibration
 from eventnugget.detectors.transformer.encoder import Encoded
-from eventnugget.detectors.transformer.packing import Floats, Integers
+from eventnugget.detectors.transformer.packing import Integers
 from eventnugget.detectors.transformer.teaching.boundaries import Boundaries
 from eventnugget.detectors.transformer.teaching.clues import Table
 from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
 from eventnugget.detectors.transformer.teaching.scorer import LEAST_LOGIT, Doubles, Network, Scorer
-from eventnugget.detectors.transformer.teaching.space import TypeSpace, Units, Views, sigmoid
+from eventnugget.detectors.transformer.teaching.space import TypeSpace, Units, sigmoid
+from eventnugget.detectors.transformer.teaching.topics import Topics
 from eventnugget.detectors.transformer.triggers import Trigger, TriggerScheme
 from eventnugget.document import Nugget
 
@@ -37,6 +38,7 @@ class Learnt:
     """The types that the network was trained on, and then the taught ones."""
     table: Table
     network: Network
+    topics: Topics
     gate: Gate
     corrections: Corrections
     boundaries: Boundaries
@@ -44,12 +46,12 @@ class Learnt:
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            parts: list[Any] = [Network, Gate, Corrections, Boundaries]
+            parts: list[Any] = [Network, Topics, Gate, Corrections, Boundaries]
             fitted = (part(*map(stored.get, part._fields)) for part in parts)
             return cls(stored["names"].tolist(), stored["table"], *fitted)
 
     def to_bytes(self) -> bytes:
-        content, parts = io.BytesIO(), (self.network, self.gate, self.corrections, self.boundaries)
+        content, parts = io.BytesIO(), (self.network, self.topics, self.gate, self.corrections, self.boundaries)
         arrays: dict[str, Any] = {name: array for part in parts for name, array in part._asdict().items()}
         np.savez(content, names=self.names, table=self.table, **arrays)
         return content.getvalue()
@@ -64,7 +66,9 @@ class TaughtTypes:
         """`shown` lists the types that the model reports, which with `--only` lack the trained ones."""
         self.learnt, self._space, self._scheme, self._calibration = learnt, space, scheme, calibration
         self._shown, self._trained = set(shown), len(scheme.types)
-        self._scorer = Scorer(learnt.table, space, learnt.network) if learnt.names[self._trained :] else None
+        self._scorer = (
+            Scorer(learnt.table, space, learnt.network, learnt.topics) if learnt.names[self._trained :] else None
+        )
         self._corrects_trained = learnt.corrections.changes[..., : self._trained].any()
 
     def triggers(
@@ -89,7 +93,8 @@ class TaughtTypes:
                 lifts = changes[:, : self._trained]
                 scores[:, : self._trained] = np.where(lifts > 0, sigmoid(_LEAST_TRAINED_LOGIT + lifts), 0)
             if self._scorer:
-                scores[:, self._trained :] = taught_scores(self._scorer, views, events, changes[:, self._trained :])
+                logits = self._scorer(views, events, units.topic_tokens(own)) + changes[:, self._trained :]
+                scores[:, self._trained :] = taught_scores(self._scorer, logits)
             scores = scores.round(_DIGITS)
             least = np.full(scores.shape[1], max(min(threshold, THRESHOLD), _LEAST_SCORE))
             least[: self._trained] = max(threshold, _LEAST_SCORE)
@@ -134,9 +139,8 @@ class TaughtTypes:
                 yield Trigger(candidates.item(n), nugget)
 
 
-def taught_scores(scorer: Scorer, views: Views, events: Floats, changes: Doubles | float = 0) -> Doubles:
+def taught_scores(scorer: Scorer, logits: Doubles) -> Doubles:
     """Each word's score for its best taught type and for those that go with it. For all others it is 0."""
-    logits = scorer(views, events) + changes
     return np.where(scorer.go_together[logits.argmax(axis=1)] & (logits > LEAST_LOGIT), sigmoid(logits), 0)
 
 

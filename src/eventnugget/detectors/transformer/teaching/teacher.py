@@ -16,9 +16,10 @@ from eventnugget.detectors.transformer.teaching.boundaries import Boundaries
 from eventnugget.detectors.transformer.teaching.clues import Kind, Table
 from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
-from eventnugget.detectors.transformer.teaching.scorer import Network, Scorer
+from eventnugget.detectors.transformer.teaching.scorer import Doubles, Network, Scorer
 from eventnugget.detectors.transformer.teaching.space import TypeSpace, Views
 from eventnugget.detectors.transformer.teaching.taught import THRESHOLD, Learnt, taught_scores, trained_logits
+from eventnugget.detectors.transformer.teaching.topics import Topics
 
 SCORER_FILE = Path(__file__).with_name("scorer.json")
 
@@ -51,19 +52,21 @@ def _learn(table: Table, names: Sequence[str], trained_types: int, space: TypeSp
     labelled = native[native["kind"] >= Kind.EXAMPLE]
     logits, centres = np.zeros((len(labelled), len(names))), np.empty((0, len(space.early_bias)), np.float32)
     logits[:, :trained_types] = trained_logits(labelled["trained_scores"])
+    vocabulary = space.vocabulary()
+    topics = Topics.fitted(vocabulary, table)
     if names[trained_types:]:
-        scorer = Scorer(table, space, network)
+        scorer = Scorer(table, space, network, topics)
         centres = scorer.meanings
         for start in range(0, len(labelled), _ROWS_AT_ONCE):
             rows = labelled[start : start + _ROWS_AT_ONCE]
-            logits[start : start + len(rows), trained_types:] = scorer(_views(rows), rows["event"])
+            logits[start : start + len(rows), trained_types:] = _logits(scorer, rows)
     corrections, used = Corrections.fitted(labelled, logits, trained_types)
 
     is_taught = (native["type"] >= trained_types) & (native["kind"] != Kind.COUNTER_EXAMPLE)
     sought = np.concatenate([native[is_taught & native["is_head"] & (native["weight"] > 0)], labelled[used]])
-    gate = Gate.fitted(space, sought, centres)
+    gate = Gate.fitted(space, vocabulary, sought, centres)
     boundaries = Boundaries.fitted(native[is_taught & (native["kind"] == Kind.EXAMPLE)])
-    return Learnt(list(names), table, network, gate, corrections, boundaries)
+    return Learnt(list(names), table, network, topics, gate, corrections, boundaries)
 
 
 def left_out(model: TransformerModel, table: Table, names: Sequence[str]) -> Iterator[Trial]:
@@ -74,14 +77,15 @@ def left_out(model: TransformerModel, table: Table, names: Sequence[str]) -> Ite
     space, trained_types = model.type_space, len(model.scheme.types)
     is_tried = table["is_native"] & (table["kind"] == Kind.EXAMPLE) & (table["type"] >= trained_types)
     heads, network = table[is_tried & table["is_head"]], _shipped_network()
+    topics = Topics.fitted(space.vocabulary(), table)
     stated = set(heads[["key", "type"]].tolist())
     folds = np.zeros(len(heads), int)
     for number in np.unique(heads["type"]):
         folds[heads["type"] == number] = np.arange(np.sum(heads["type"] == number)) % _MOST_FOLDS
     for fold in np.unique(folds):
         tried = heads[folds == fold]
-        scorer = Scorer(table[~np.isin(table["key"], tried["key"])], space, network)
-        scores = taught_scores(scorer, _views(tried), tried["event"])
+        scorer = Scorer(table[~np.isin(table["key"], tried["key"])], space, network, topics)
+        scores = taught_scores(scorer, _logits(scorer, tried))
         for (key, own), of_types in zip(tried[["key", "type"]].tolist(), scores, strict=True):
             given = scorer.types[of_types >= THRESHOLD].tolist()
             yield Trial(names[own], [names[n] for n in given if n == own or (key, n) not in stated])
@@ -91,5 +95,6 @@ def _shipped_network() -> Network:
     return Network.of(json.loads(SCORER_FILE.read_bytes()))
 
 
-def _views(table: Table) -> Views:
-    return Views(*(table[field].astype(np.float32) for field in Views._fields))
+def _logits(scorer: Scorer, rows: Table) -> Doubles:
+    views = Views(*(rows[field].astype(np.float32) for field in Views._fields))
+    return scorer(views, rows["event"], rows["surroundings"])
