@@ -80,6 +80,13 @@ def test_rows_per_event_need_a_table(run, command, output):
     assert list(Path().iterdir()) == [Path("a.jsonl")]
 
 
+@pytest.mark.parametrize(("output", "is_unused"), [("out.jsonl", True), ("out.csv", False), ("out.html", False)])
+def test_a_date_field_that_the_output_cannot_use_gets_a_warning(run, output, is_unused):
+    Path("a.jsonl").write_text('{"text": "Calm.", "day": "2026-03-01", "nuggets": []}')
+    result = run("convert", "a.jsonl", "--date-field", "day", "-o", output)
+    assert (result.code, "--date-field has no effect" in result.err) == (0, is_unused)
+
+
 def test_a_folder_of_text_does_not_hide_the_bundled_model_of_that_name(run):
     Path("en").mkdir()
     Path("en/a.txt").write_text("Police arrested two men.")

@@ -25,7 +25,7 @@ from eventnugget.pipeline.options import Options
 from eventnugget.system.streams import STANDARD_OUTPUT
 from eventnugget.workflows.detect import Job, choose_workers
 from eventnugget.workflows.read import Inputs
-from eventnugget.workflows.write import refuse_overwriting
+from eventnugget.workflows.write import refuse_overwriting, warn_of_unused
 
 
 @with_input_options
@@ -83,6 +83,7 @@ def detect(
 
         from eventnugget.display.terminal import show
 
+        warn_of_unused(date_field)
         show(job.results(), Console())
         job.log_types()
     else:

@@ -1,6 +1,7 @@
 """Documents to a file, a folder or standard output."""
 
 import gzip
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
@@ -18,6 +19,8 @@ from eventnugget.formats.report import Report
 from eventnugget.formats.writing import Writing
 from eventnugget.system import atomic
 from eventnugget.system.streams import STANDARD_OUTPUT, check_is_open, is_stream, open_stream
+
+log = logging.getLogger(__name__)
 
 
 def _html_report(documents: Iterable[Document], writing: Writing) -> Iterator[str]:
@@ -61,6 +64,8 @@ def write_as(
     scratch: Path | None = None,
 ) -> None:
     """Write in a format that `output_format` has chosen. `scratch` is a folder on the output's disk for drafts."""
+    if format not in (*tables.FORMATS, WRITABLE["html"]):
+        warn_of_unused(date_field)
     writing = Writing(Report(), tokens, scratch, per, date_field, filtered, taught)
     if format.lines and is_stream(target):
         write_text(format.lines(documents, writing), target)
@@ -73,6 +78,11 @@ def write_as(
             elif format.write:
                 format.write(documents, draft, writing)
     writing.report.log()
+
+
+def warn_of_unused(date_field: str | None) -> None:
+    if date_field:
+        log.warning("--date-field has no effect on this output; only tables and the HTML report give events a date")
 
 
 def write_text(lines: Iterable[str], target: Path) -> None:
