@@ -69,6 +69,13 @@ def test_the_tokens_are_those_of_the_whole_text_also_when_the_cache_is_full(toke
         assert np.array_equal(cutter.cut(own).tokens, tokenizer.encode(" " + own).ids)
 
 
+def test_a_token_that_holds_a_space_never_joins_two_words(tmp_path):
+    tokenizer = read_tokenizer(Path(build_encoder(tmp_path, "bert", ["storm storm."]), "tokenizer.json").read_bytes())
+    cutter, added = WindowCutter(tokenizer, SIZE), tokenizer.token_to_id("storm storm.")
+    assert added in tokenizer.encode("storm storm.").ids
+    assert all(added not in cutter.cut(text).tokens for text in ("storm storm.", "storm. storm"))
+
+
 @pytest.mark.parametrize(("keeps_bare_spaces", "read_from"), [(False, ["死亡", "死亡"]), (True, ["▁", "死亡"])])
 def test_only_old_models_read_a_character_from_the_space_before_it(keeps_bare_spaces, read_from):
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("<s>", "</s>", "▁", "死亡")], 0))

@@ -8,14 +8,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib.util import find_spec
-from itertools import pairwise, repeat
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import regex
 
+from eventnugget.text.caches import within_limit
 from eventnugget.text.vocabulary import word_ranks
 
 _SAMPLES, _SAMPLE_LENGTH = 10, 200
@@ -58,6 +59,9 @@ _LEAD_OF_KNOWN_WORDS = 1.0
 _CLEAR_LEAD = 2.0
 # A paragraph must show this much before it is taken out of its document's language.
 _LEAD_OF_A_PARAGRAPH, _HAN_OF_A_PARAGRAPH = 2.0, 4
+
+_WEIGHED: dict[str, dict[str, float]] = {language: {} for language in _PRIOR}
+_MOST_WORDS_KEPT = 10_000
 
 
 class Stretch(NamedTuple):
@@ -181,7 +185,7 @@ def _in_latin_script(written: list[str]) -> str | None:
         return "es"
     # fastText misjudges many a short text of which every word is in one list.
     leader = "en" if english > spanish else "es"
-    are_all_known = all(_word_evidence(word, leader) > _UNKNOWN_WORD / 2 for word in words)
+    are_all_known = all(_evidence([word], leader) > _UNKNOWN_WORD / 2 for word in words)
     if are_all_known and abs(english - spanish) > _LEAD_OF_KNOWN_WORDS:
         return leader
     unnamed = " ".join(word for word in written if word.islower() or not _is_name(word.lower()))
@@ -212,10 +216,12 @@ def _weigh(guesses: dict[str, float], english: float, spanish: float, *, may_be_
 
 
 def _evidence(words: list[str], language: str) -> float:
-    return sum(map(_word_evidence, words, repeat(language)))
+    known = _WEIGHED[language] = within_limit(_WEIGHED[language], _MOST_WORDS_KEPT)
+    for word in filterfalse(known.__contains__, words):
+        known[word] = _word_evidence(word, language)
+    return sum(map(known.__getitem__, words))
 
 
-@lru_cache(maxsize=1 << 14)
 def _word_evidence(word: str, language: str) -> float:
     """Weigh a word. A long, common one speaks most for its language, as short ones are shared. A name says nothing."""
     ranks = word_ranks(language)

@@ -42,6 +42,10 @@ _ODD_CHARACTERS = regex.compile(
     """,
     regex.VERBOSE,
 )
+# Each of those matches holds one of these, and `re` finds them ten times as fast.
+_MAY_BE_ODD = re.compile(
+    "[\xad\u0132\u0133\u017f\u0300-\u036f\u200b-\u2011\u202a-\u202e\u2060-\u2069\ufb00-\ufeff\U0001d400-\U0001d7ff]"
+)
 _FULL_WIDTH = re.compile(r"[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+")
 
 _HOST = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}"
@@ -120,7 +124,9 @@ def _entities(text: str) -> Iterator[Edit]:
 
 
 def _odd_characters(text: str) -> Iterator[Edit]:
-    for match in () if text.isascii() else _ODD_CHARACTERS.finditer(text, concurrent=False):
+    if text.isascii() or not _MAY_BE_ODD.search(text):
+        return
+    for match in _ODD_CHARACTERS.finditer(text, concurrent=False):
         plain = "" if match["unseen"] else "-" if match["hyphen"] else unicodedata.normalize("NFKC", match[0])
         if plain != match[0]:
             yield *match.span(), plain

@@ -7,7 +7,7 @@ small network learns which words' matches matter: those of names, of numbers, of
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +16,17 @@ from eventnugget.detectors.transformer.linking.blocks import Block
 from eventnugget.detectors.transformer.linking.clustering import ScoredPairs
 from eventnugget.detectors.transformer.linking.layers import Layers, Tensor
 from eventnugget.detectors.transformer.linking.pair_head import pair_logits
-from eventnugget.detectors.transformer.linking.words import Floats, Integers, Words, columns, unit
+from eventnugget.detectors.transformer.linking.words import (
+    CAPITAL,
+    DIGIT,
+    MARK,
+    RARITY,
+    Floats,
+    Integers,
+    Words,
+    columns,
+    unit,
+)
 from eventnugget.document import Nugget, Realis
 
 # A window has words of the trigger's sentence, and then words of what its pronouns stand for.
@@ -163,20 +173,26 @@ class Coreference:
         ]
         types = np.array([self.types.get(nugget.type, 0) for nugget in nuggets])
         roles = np.where(windows.roles > len(self.roles), 0, windows.roles)
-        of_mentions = types, wording.reshape(len(nuggets), -1), mention_features, word_features, roles
-        of_pairs = np.concatenate(pair_features, axis=1), _matches(words, windows, triggers, pairs)
+        gists, matches = wording.reshape(len(nuggets), -1), _matches(words, windows, triggers, pairs)
+        of_pairs = np.concatenate(pair_features, axis=1)
 
-        first_mention = first_pair = 0
+        own_mentions = own_pairs = slice(0, 0)
         for block in blocks:
-            numbers, own_pairs = block.mentions
-            parts = chain(
-                (array[first_mention : first_mention + len(numbers)] for array in of_mentions),
-                [own_pairs],
-                (array[first_pair : first_pair + len(own_pairs)] for array in of_pairs),
-                [self._opinions(block)],
+            numbers, rows = block.mentions
+            own_mentions = slice(own_mentions.stop, own_mentions.stop + len(numbers))
+            own_pairs = slice(own_pairs.stop, own_pairs.stop + len(rows))
+            comparison = Comparison(
+                types=types[own_mentions],
+                wording=gists[own_mentions],
+                mention_features=mention_features[own_mentions],
+                word_features=word_features[own_mentions],
+                word_roles=roles[own_mentions],
+                pairs=rows,
+                pair_features=of_pairs[own_pairs],
+                matches=matches[own_pairs],
+                opinions=self._opinions(block),
             )
-            yield Comparison(*map(np.ascontiguousarray, parts))
-            first_mention, first_pair = first_mention + len(numbers), first_pair + len(own_pairs)
+            yield Comparison._make(map(np.ascontiguousarray, comparison))
 
     def _opinions(self, block: Block) -> Floats:
         opinions = np.zeros((len(block.pairs), 3), np.float32)
@@ -278,10 +294,11 @@ def _mention_features(words: Words, mentions: Mentions) -> Floats:
         *np.log1p([np.minimum(starts, _FAR), words.in_sentence[triggers], before, partners, repeats]),
         at_top & (words.sentence[triggers] == 1),
         at_top & (words.paragraph[triggers] == 0),
-        words.traits[words.after_sentence(triggers) - 1, -1] == 0,  # no mark ends the sentence, as in a headline
+        words.traits[words.after_sentence(triggers) - 1, MARK] == 0,  # no mark ends the sentence, as in a headline
         before == 0,
         words.is_new[triggers],
-        *words.traits[triggers, :2].T,
+        words.traits[triggers, RARITY],
+        words.traits[triggers, CAPITAL],
     )
 
 
@@ -291,7 +308,8 @@ def _relations(words: Words, mentions: Mentions) -> Floats:
     a, b = pairs.T
     # Many new words, names or numbers between two mentions hint that the story has moved on.
     # The traits are stored in 16 bits, so these sums are exact, and those of earlier blocks cancel.
-    new_so_far = (words.traits[:, :3] * words.is_new[:, None]).cumsum(axis=0, dtype=float)[triggers]
+    of_new_words = words.traits[:, [RARITY, CAPITAL, DIGIT]] * words.is_new[:, None]
+    new_so_far = of_new_words.cumsum(axis=0, dtype=float)[triggers]
     places = np.array([triggers, words.sentence[triggers], words.paragraph[triggers], numbers, *new_so_far.T])
     distances = places[:, b] - places[:, a]
     in_words, in_sentences = distances[:2]

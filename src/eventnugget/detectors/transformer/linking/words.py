@@ -13,17 +13,21 @@ from numpy.typing import ArrayLike, NDArray
 from tokenizers.normalizers import Normalizer
 
 from eventnugget.detectors.transformer.embeddings import Embeddings
-from eventnugget.detectors.transformer.tokenizing import word_offsets
+from eventnugget.detectors.transformer.tokenizing import tokenize_each, word_offsets
 from eventnugget.text import segmentation
+from eventnugget.text.caches import within_limit
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.intp]
 Name = TypeVar("Name")
 
-_WIDTH = 64
 _TRAITS = 4
+RARITY, CAPITAL, DIGIT, MARK = range(_TRAITS)
+"""The columns of `Words.traits`."""
+
+_WIDTH = 64
 _STEM = 6
-_CACHED_WORDS, _CACHED_FOLDS = 20_000, 2000
+_CACHED_WORDS, _CACHED_FOLDS = 12_000, 2000
 # A headline has no full stop, so a new line counts as a new paragraph, unless it goes on in lower case.
 _PARAGRAPH_BREAK = regex.compile(r"\n\s*+(?!\p{Ll})")
 
@@ -37,8 +41,7 @@ class Lexicon:
         self._embeddings = embeddings
         self.tensors = {"projection": projection, "centre": centre, "rarity": rarity}
         # Bytes are the quickest to join into a matrix. The empty word stands for no word.
-        self._no_word = {"": bytes(4 * (len(centre) + _TRAITS))}
-        self._cache = dict(self._no_word)
+        self._cache = {"": bytes(4 * (len(centre) + _TRAITS))}
         self.folded = lru_cache(_CACHED_FOLDS)(partial(_folded, embeddings.tokenizer.normalizer))
 
     @classmethod
@@ -56,9 +59,7 @@ class Lexicon:
 
     def rows(self, words: Sequence[str]) -> Floats:
         """Each word's vector, then its rarity, and whether it has a capital, has a digit and is a mark."""
-        if len(self._cache) > _CACHED_WORDS:
-            self._cache = dict(self._no_word)  # a new one, since another thread may be reading the old
-        cache = self._cache
+        cache = self._cache = within_limit(self._cache, _CACHED_WORDS)
         if new := list(set(words).difference(cache)):
             cache.update(zip(new, map(np.ndarray.tobytes, self._computed(new)), strict=True))
         return np.frombuffer(b"".join(map(cache.__getitem__, words)), np.float32).reshape(len(words), -1)
@@ -75,8 +76,9 @@ class Lexicon:
         firsts = owners.searchsorted(known)
         rows = np.zeros((len(words), vectors.shape[1] + _TRAITS), np.float32)
         rows[known, :-_TRAITS] = unit(np.add.reduceat(vectors, firsts))
-        rows[known, -_TRAITS] = np.maximum.reduceat(rarity, firsts)
-        rows[:, -3:] = [(word[0].isupper(), word[0].isnumeric(), not word[0].isalnum()) for word in words]
+        traits = rows[:, -_TRAITS:]
+        traits[known, RARITY] = np.maximum.reduceat(rarity, firsts)
+        traits[:, CAPITAL:] = [(word[0].isupper(), word[0].isnumeric(), not word[0].isalnum()) for word in words]
         return rows
 
 
@@ -186,6 +188,5 @@ def _folded(normalizer: Normalizer | None, text: str) -> str:
 def _tokens(embeddings: Embeddings, words: Iterable[str]) -> tuple[Integers, Integers]:
     """The tokens of some words, and the number of the word that each belongs to."""
     # The space makes a word look to a byte-level tokenizer as it does in running text.
-    spaced = [" " + word for word in words]
-    (encoding,) = embeddings.tokenizer.encode_batch([spaced], is_pretokenized=True, add_special_tokens=False)
-    return np.array(encoding.ids, np.intp), np.array(encoding.word_ids, np.intp)
+    tokens, owners, _ = tokenize_each(embeddings.tokenizer, [" " + word for word in words])
+    return tokens, owners

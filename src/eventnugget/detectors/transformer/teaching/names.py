@@ -1,6 +1,6 @@
 """The sentences in which a type's name is read, where it looks more like a trigger than it does alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import regex
@@ -87,11 +87,11 @@ def other_forms(name: str, language: str | None) -> Iterator[tuple[str, Span]]:
                 yield _filled(sentence, form, " ".join([grammar.article, *others] if others else [grammar.pronoun]))
 
 
-def _ranks(language: str | None) -> dict[str, int]:
+def _ranks(language: str | None) -> Mapping[str, int]:
     return word_ranks(language) if language in _GRAMMARS and _GRAMMARS[language].endings else {}
 
 
-def _words(text: str, ranks: dict[str, int]) -> list[str]:
+def _words(text: str, ranks: Mapping[str, int]) -> list[str]:
     """Part what is no known word but two run together, such as `Databreach`."""
     words = []
     for word in text.split():
