@@ -49,7 +49,8 @@ def microseconds_a_word(model: Model, texts: list[str]) -> float:
     findings = model.find(texts, model.manifest.threshold)
     started = time.process_time()
     for text, found in zip(texts, findings, strict=True):
-        model.link(text, found.nuggets, found.evidence)
+        if found.nuggets:
+            model.link([text], [found])
     return 1e6 * (time.process_time() - started) / sum(map(segmentation.word_count, texts))
 
 

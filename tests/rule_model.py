@@ -39,7 +39,10 @@ class RuleModel(Model):
             found.append(Findings(nuggets, bytes(255 - self.manifest.types.index(n.type) for n in nuggets)))
         return found
 
-    def link(self, text, nuggets, evidence):
+    def link(self, texts, findings):
+        return [self._linked(text, *found) for text, found in zip(texts, findings, strict=True)]
+
+    def _linked(self, text, nuggets, evidence):
         first, numbers, linked = nuggets[0].arguments[0], {}, []
         for nugget, kind in zip(nuggets, evidence, strict=True):
             (who,) = nugget.arguments

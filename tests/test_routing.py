@@ -39,9 +39,9 @@ class OneWordModel(Model):
         found = ([Nugget(*match.span(), verb, "Life.Die", score=0.5) for match in each] for each in matches)
         return [Findings(nuggets, self.manifest.language.encode() * len(nuggets)) for nuggets in found]
 
-    def link(self, text, nuggets, evidence):
-        assert evidence == self.manifest.language.encode() * len(nuggets)
-        return [replace(nugget, event="e1") for nugget in nuggets]
+    def link(self, texts, findings):
+        assert all(evidence == self.manifest.language.encode() * len(nuggets) for nuggets, evidence in findings)
+        return [[replace(nugget, event="e1") for nugget in found.nuggets] for found in findings]
 
 
 def write_set(folder, **thresholds):

@@ -134,7 +134,7 @@ def test_it_stops_while_a_request_is_still_being_worked_on(tmp_path):
         "import threading\n"
         "from eventnugget.cli import main\n"
         "from eventnugget.detectors.transformer.model import TransformerModel\n"
-        "TransformerModel.link_each = lambda *arguments: print('busy', flush=True) or threading.Event().wait()\n"
+        "TransformerModel.link = lambda *arguments: print('busy', flush=True) or threading.Event().wait()\n"
         "main()\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

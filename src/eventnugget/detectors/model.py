@@ -34,16 +34,13 @@ class Model(ABC):
         No result depends on another passage.
         """
 
-    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
-        """Give a whole document's mentions their `event`, and its pronouns their referent.
+    def link(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
+        """Give the mentions of each of these documents their `event`, and its pronouns their referent.
 
-        It gets all that `find` gave for this model's passages of `text`, in order and with offsets into `text`.
+        A document's findings hold a nugget or more. They are all that `find` gave for this model's passages of its
+        text, in order and with offsets into that text. No result depends on another document.
         """
-        return nuggets
-
-    def link_each(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
-        """Link several documents that have nuggets. An architecture may do that faster than one by one."""
-        return [self.link(text, *found) for text, found in zip(texts, findings, strict=True)]
+        return [found.nuggets for found in findings]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -96,11 +96,15 @@ class Stack(Model):
         records = (_HEADER.pack(number, len(evidence)) + evidence for _, number, evidence in merged)
         return Findings([nugget for nugget, _, _ in merged], b"".join(records))
 
-    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
+    def link(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
+        return [self._linked(text, *found) for text, found in zip(texts, findings, strict=True)]
+
+    def _linked(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
         records, linked = list(_records(evidence)), list(nuggets)
         for number, layer in enumerate(self.layers):
             if own := [n for n, (layer_number, record) in enumerate(records) if layer_number == number and record]:
-                results = layer.link(text, [nuggets[n] for n in own], b"".join(records[n][1] for n in own))
+                found = Findings([nuggets[n] for n in own], b"".join(records[n][1] for n in own))
+                (results,) = layer.link([text], [found])
                 for n, nugget in zip(own, results, strict=True):
                     linked[n] = replace(nugget, event=nugget.event and f"{number}{nugget.event}")
         events = dict.fromkeys(nugget.event for nugget in linked if nugget.event)

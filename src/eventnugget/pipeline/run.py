@@ -9,6 +9,7 @@ document has several sections. The filter comes last.
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from typing import Self
 
 from eventnugget.detectors.model import Findings
@@ -86,8 +87,9 @@ class _Draft:
     section_start: int = 0
     position: int = 0
     """Where the next passage starts in the cleaned text."""
-    found: dict[Code, list[tuple[int, Findings]]] = field(default_factory=dict)
+    found: dict[Code, list[tuple[int, list[Nugget]]]] = field(default_factory=dict)
     """What each language's model has found in the section so far, with the start of each passage there."""
+    evidence: dict[Code, BytesIO] = field(default_factory=dict)
     nuggets: list[Nugget] = field(default_factory=list)
     """Those of the finished sections, with raw offsets."""
     events: int = 0
@@ -108,7 +110,8 @@ class _Draft:
     def add(self, passage: Passage, findings: Findings, options: Options) -> None:
         """Take what was found in the next passage."""
         if findings.nuggets:
-            self.found.setdefault(passage.language, []).append((self.position - self.section_start, findings))
+            self.found.setdefault(passage.language, []).append((self.position - self.section_start, findings.nuggets))
+            self.evidence.setdefault(passage.language, BytesIO()).write(findings.evidence)
         self.section.append(passage.text)
         self.position += len(passage.text)
         if self.position == self.length or self.position - self.section_start >= _SECTION_CHARACTERS:
@@ -117,16 +120,16 @@ class _Draft:
     def _finish_section(self, options: Options, *, is_linked: bool) -> None:
         """Link the mentions in each language, across any paragraphs in another that lie between them."""
         text, by_language = "".join(self.section), []
-        for language, parts in self.found.items():
-            nuggets = [each for start, found in parts for each in _moved(found.nuggets, text, start)]
+        for language in list(self.found):
+            nuggets = [each for start, found in self.found.pop(language) for each in _move(found, text, start)]
+            evidence = self.evidence.pop(language).getvalue()
             if not is_linked:
-                evidence = b"".join(found.evidence for _, found in parts)
-                nuggets = options.models.members[language].open().link(text, nuggets, evidence)
-            by_language.append(_moved(nuggets, self.document.text, self.section_start, self.to_raw))
+                (nuggets,) = options.models.members[language].open().link([text], [Findings(nuggets, evidence)])
+            by_language.append(_move(nuggets, self.document.text, self.section_start, self.to_raw))
         section = _interleaved(by_language, self.events)
         self.nuggets += section
         self.events += len({nugget.event for nugget in section if nugget.event})
-        self.section, self.found, self.section_start = [], {}, self.position
+        self.section, self.section_start = [], self.position
 
     def finished(self, options: Options) -> Document:
         # Linking comes before the filter, so that no filter changes an event's id or its mentions.
@@ -134,12 +137,17 @@ class _Draft:
         return replace(self.document, nuggets=tuple(kept), detected_language=detected, foreign_language=foreign)
 
 
-def _moved(nuggets: list[Nugget], text: str, shift: int, then: Callable[[Span], Span] | None = None) -> list[Nugget]:
+def _move(nuggets: list[Nugget], text: str, shift: int, then: Callable[[Span], Span] | None = None) -> list[Nugget]:
+    """Move nuggets within their list, and give that back. A section has too many to hold them all twice."""
+
     def move(span: Span) -> Span:
         shifted = span[0] + shift, span[1] + shift
         return then(shifted) if then else shifted
 
-    return [nugget.moved(text, move) for nugget in nuggets] if shift or then else nuggets
+    if shift or then:
+        for number, nugget in enumerate(nuggets):
+            nuggets[number] = nugget.moved(text, move)
+    return nuggets
 
 
 def _interleaved(by_language: list[list[Nugget]], earlier_events: int) -> list[Nugget]:

@@ -51,7 +51,7 @@ def _find(model: Model, search: Search, passages: Shard) -> Iterator[Findings]:
     found = model.find(texts, threshold, triggers_only=search.triggers_only)
     whole = [n for n, passage in enumerate(passages) if passage.is_whole and found[n].nuggets]
     if whole and not search.triggers_only:
-        linked = model.link_each([texts[n] for n in whole], [found[n] for n in whole])
+        linked = model.link([texts[n] for n in whole], [found[n] for n in whole])
         for n, nuggets in zip(whole, linked, strict=True):
             found[n] = Findings(nuggets)
     return iter(found)

@@ -34,7 +34,9 @@ class Embeddings:
     @classmethod
     def from_files(cls, files: Files) -> Self:
         with np.load(io.BytesIO(files[EMBEDDINGS_FILE]), allow_pickle=False) as arrays:
-            return cls(read_tokenizer(files[TOKENIZER_FILE]), arrays["table"], arrays["scales"])
+            table, scales = arrays["table"], arrays["scales"]
+        del arrays  # it holds the file's content, whose room the tokenizer can use
+        return cls(read_tokenizer(files[TOKENIZER_FILE]), table, scales)
 
 
 def read_tokenizer(content: bytes) -> Tokenizer:

@@ -52,9 +52,11 @@ class Encoded(NamedTuple):
 class Encoder:
     """The lower layers, the gate and the upper layers. One instance may be used from many threads."""
 
-    def __init__(self, files: Files, embeddings: Embeddings, gate: float, row_width: int) -> None:
-        self._lower, self._upper = start_session(files[LOWER_FILE]), start_session(files[UPPER_FILE])
-        self._embeddings, self._gate, self._row_width = embeddings, gate, row_width
+    def __init__(self, files: Files, gate: float, row_width: int) -> None:
+        # Opening a part briefly takes a multiple of its size. In this order, each reuses what the one before has freed.
+        self._upper, self._lower = start_session(files[UPPER_FILE]), start_session(files[LOWER_FILE])
+        self.embeddings = Embeddings.from_files(files)
+        self._gate, self._row_width = gate, row_width
 
     def __call__(self, tokenized: Tokenized, extra_gate: ExtraGate | None = None) -> Encoded:
         states, logits = self.lower_layers(tokenized.tokens, tokenized.lengths)
@@ -70,17 +72,17 @@ class Encoder:
 
     def lower_layers(self, tokens: Integers, lengths: Integers) -> tuple[Floats, Floats]:
         """Give each token's state, and its logits of being an event: of one of the model's types, and of any type."""
-        states, logits = (np.empty((len(tokens), width), np.float32) for width in (self._embeddings.width, 2))
+        states, logits = (np.empty((len(tokens), width), np.float32) for width in (self.embeddings.width, 2))
         first_rows = np.append(0, lengths.cumsum())
         for part in portions(lengths, TOKENS_AT_ONCE):
             rows = slice(first_rows[part.start], first_rows[part.stop])
-            inputs = attention_inputs(lengths[part]) | {"vectors": self._embeddings.vectors(tokens[rows])}
+            inputs = attention_inputs(lengths[part]) | {"vectors": self.embeddings.vectors(tokens[rows])}
             states[rows], logits[rows] = self._lower(inputs)
         return states, logits
 
     def upper_layers(self, states: Floats, lengths: Integers, chosen: Integers) -> tuple[Floats, Floats]:
         """Give the probabilities and the last states of the `chosen` rows. Windows with none of them cost nothing."""
-        widths, ends = (self._row_width, self._embeddings.width), lengths.cumsum()
+        widths, ends = (self._row_width, self.embeddings.width), lengths.cumsum()
         probabilities, last_states = (np.empty((len(chosen), width), np.float32) for width in widths)
         windows = ends.searchsorted(chosen, side="right")
         needed = np.flatnonzero(np.bincount(windows))

@@ -21,7 +21,7 @@ from eventnugget.detectors.transformer.design import (
     UPPER_FILE,
     Design,
 )
-from eventnugget.detectors.transformer.embeddings import EMBEDDINGS_FILE, TOKENIZER_FILE, Embeddings, read_tokenizer
+from eventnugget.detectors.transformer.embeddings import EMBEDDINGS_FILE, TOKENIZER_FILE, read_tokenizer
 from eventnugget.detectors.transformer.encoder import Encoded, Encoder, ExtraGate
 from eventnugget.detectors.transformer.packing import portions
 from eventnugget.detectors.transformer.teaching.space import TypeSpace
@@ -30,7 +30,7 @@ from eventnugget.detectors.transformer.triggers import Predictions, Trigger, Tri
 from eventnugget.detectors.transformer.windows import Tokenized, WindowCutter
 from eventnugget.document import Nugget
 
-_CHARACTERS_AT_ONCE = 16_000
+_CHARACTERS_AT_ONCE = 12_000
 """The states of all tokens of a batch are in memory together, so a longer list of passages is cut up."""
 
 
@@ -46,9 +46,8 @@ class TransformerModel(Model):
         if is_old:
             tokenizer, self._encoder = read_tokenizer(files[TOKENIZER_FILE]), migration.OldEncoder(manifest, files)
         else:
-            self._embeddings = Embeddings.from_files(files)
-            tokenizer = self._embeddings.tokenizer
-            self._encoder = Encoder(files, self._embeddings, design.gate, self.scheme.width)
+            self._encoder = encoder = Encoder(files, design.gate, self.scheme.width)
+            self._embeddings, tokenizer = encoder.embeddings, encoder.embeddings.tokenizer
         self._cutter = WindowCutter(tokenizer, design.window, keeps_bare_spaces=is_old)
         opened = (migration.GRAPH_FILE, LOWER_FILE, UPPER_FILE, EMBEDDINGS_FILE, TOKENIZER_FILE, TAUGHT_FILE)
         self._files = {name: files[name] for name in files if name not in opened}
@@ -89,13 +88,10 @@ class TransformerModel(Model):
         batches = (passages[part] for part in portions(list(map(len, passages)), _CHARACTERS_AT_ONCE))
         return [findings for batch in batches for findings in self._findings(batch, threshold, triggers_only)]
 
-    def link(self, text: str, nuggets: list[Nugget], evidence: bytes) -> list[Nugget]:
-        return self.link_each([text], [Findings(nuggets, evidence)])[0] if nuggets else nuggets
-
     @one_blas_thread()
-    def link_each(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
+    def link(self, texts: Sequence[str], findings: Sequence[Findings]) -> list[list[Nugget]]:
         if not (findings and self.linker):
-            return [found.nuggets for found in findings]
+            return super().link(texts, findings)
         return self.linker(
             [
                 (text, nuggets, np.frombuffer(evidence, np.float16).reshape(len(nuggets), -1))

@@ -38,6 +38,7 @@ def _onnxruntime() -> Any:
     memory = onnxruntime.OrtMemoryInfo(
         "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
     )
+    tight = onnxruntime.OrtArenaCfg({"max_dead_bytes_per_chunk": 4096})  # or a tensor may take twice its size
     with suppress(RuntimeError):  # the program has registered one already
-        onnxruntime.create_and_register_allocator(memory, None)
+        onnxruntime.create_and_register_allocator(memory, tight)
     return onnxruntime
