@@ -77,6 +77,12 @@ class Outcome(NamedTuple):
         return eventnugget.score(self.gold, self.found).micro[TYPE].f1 or 0.0
 
 
+class Calibration(NamedTuple):
+    mean_score: float
+    share_right: float
+    error: float
+
+
 class Benchmark:
     def __init__(self, data: Path, model: str | None, draws: int, work: Path) -> None:
         self.data, self.default, self.draws, self.work = data, eventnugget.load(model), draws, work
@@ -94,6 +100,11 @@ class Benchmark:
     def casie(self) -> Task:
         train, dev, _ = casie(self.data)
         return Task(commonest_types(dev), train, dev)
+
+    @cached_property
+    def maven(self) -> Task:
+        dev = self.read("maven-fewshot/dev")
+        return Task(commonest_types(dev), dev, dev)
 
     def taught(self, task: Task, count: int, seed: int, base: Detector | None = None) -> Outcome:
         """Write a table with `count` examples of each type, teach it, and read the dev documents with the result."""
@@ -115,22 +126,19 @@ class Benchmark:
         return [self.taught(task, count, seed, base) for seed in range(self.draws if count else 1)]
 
     def table(self) -> None:
-        maven = self.read("maven-fewshot/dev")
         groups = (group.splitlines() for group in WITHHELD.read_text().split("\n\n"))
         withheld = [names[0] for names in groups if not names[0].startswith("#")]
         tasks = {
             "open-events, 20 commonest open types": self.open_events,
             "open-events, types withheld from training": self.open_events._replace(types=withheld),
-            "maven-fewshot": Task(commonest_types(maven), maven, maven),
+            "maven-fewshot": self.maven,
             "casie": self.casie,
         }
         print("\n| Types | Five examples | Names alone | Mean score | Share right | Calibration error | CPU seconds |")
         for name, task in tasks.items():
             five, (alone,) = self.drawn(task, 5), self.drawn(task, 0)
-            figures = (
-                f"{mean_f1(five):.1f} | {alone.f1:.1f} | {calibration(five)} | {fmean(o.seconds for o in five):.1f}"
-            )
-            print(f"| {name} | {figures} |", flush=True)
+            figures = " | ".join([f"{mean_f1(five):.1f}", f"{alone.f1:.1f}", *(f"{x:.2f}" for x in calibration(five))])
+            print(f"| {name} | {figures} | {fmean(each.seconds for each in five):.1f} |", flush=True)
 
     def curve(self) -> None:
         figures = (f"{count}: {mean_f1(self.drawn(self.casie, count)):.1f}" for count in CURVE)
@@ -138,18 +146,24 @@ class Benchmark:
 
     def corrections(self) -> None:
         """Correct the table of dev, and score dev again: all of it, and the documents that nobody looked at."""
-        print(f"\n| {CORRECTIONS} corrections | All of dev, before | after | Unread documents, before | after |")
+        print(
+            f"\n| {CORRECTIONS} corrections | All of dev, before | after | Unread documents, before | after |", end=" "
+        )
+        print("Their calibration error, before | after |")
         built_in = self.open_events._replace(types=list(TAC_TYPES))
         untaught = outcome(self.english, built_in.dev, built_in.types)
-        for name, task in {"casie": self.casie, "open-events": self.open_events, "built-in types": built_in}.items():
-            figures = []
+        tasks = {"casie": self.casie, "open-events": self.open_events, "maven-fewshot": self.maven}
+        for name, task in (tasks | {"built-in types": built_in}).items():
+            rounds = []
             for seed in range(self.draws):
                 before = untaught if task is built_in else self.taught(task, 5, seed)
                 table, read = self.corrected_table(before, random.Random(seed))
                 taught = eventnugget.teach(eventnugget.read(table), self.work / "corrected", base=before.detector)
-                after = outcome(taught, task.dev, task.types)
-                figures.append((before.f1, after.f1, before.without(read).f1, after.without(read).f1))
-            print(f"| {name} |", *(f"{fmean(column):.1f} |" for column in zip(*figures, strict=True)), flush=True)
+                after = outcome(taught, before.gold, task.types)
+                rounds.append((before, after, before.without(read), after.without(read)))
+            columns = list(map(list, zip(*rounds, strict=True)))
+            errors = (f"{calibration(column).error:.2f} |" for column in columns[2:])
+            print(f"| {name} |", *(f"{mean_f1(column):.1f} |" for column in columns), *errors, flush=True)
 
     def corrected_table(self, results: Outcome, rng: random.Random) -> tuple[Path, set[str]]:
         """Go down `detect`'s table as an analyst would, as far as the last correction. Also say which ids that is."""
@@ -226,7 +240,7 @@ def mean_f1(outcomes: list[Outcome]) -> float:
     return fmean(each.f1 for each in outcomes)
 
 
-def calibration(outcomes: list[Outcome]) -> str:
+def calibration(outcomes: list[Outcome]) -> Calibration:
     """Compare scores with how often a nugget overlaps one of its type, as a whole and in bins of a tenth."""
     pairs = [
         (n.score, any(g.type == n.type and g.start < n.end and n.start < g.end for g in gold.nuggets))
@@ -238,7 +252,7 @@ def calibration(outcomes: list[Outcome]) -> str:
     for score, is_right in pairs:
         gaps[int(score * 10)] += score - is_right
     scores, rights = zip(*pairs, strict=True)
-    return f"{fmean(scores):.2f} | {fmean(rights):.2f} | {sum(map(abs, gaps.values())) / len(pairs):.2f}"
+    return Calibration(fmean(scores), fmean(rights), sum(map(abs, gaps.values())) / len(pairs))
 
 
 def seconds(run: Callable[[], object]) -> float:

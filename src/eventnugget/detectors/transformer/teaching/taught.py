@@ -16,12 +16,10 @@ from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
 from eventnugget.detectors.transformer.teaching.scorer import LEAST_LOGIT, Doubles, Network, Scorer
 from eventnugget.detectors.transformer.teaching.space import TypeSpace, Units, sigmoid
+from eventnugget.detectors.transformer.teaching.sureness import THRESHOLD, Sureness
 from eventnugget.detectors.transformer.teaching.topics import Topics
 from eventnugget.detectors.transformer.triggers import Trigger, TriggerScheme
 from eventnugget.document import Nugget
-
-THRESHOLD = 0.3
-"""For taught types. The best threshold is about half of the F1, which is lower for them than for trained types."""
 
 _LEAST_SCORE = 0.02
 """No threshold brings a taught type's less likely words into the results."""
@@ -42,16 +40,20 @@ class Learnt:
     gate: Gate
     corrections: Corrections
     boundaries: Boundaries
+    sureness: Sureness
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            parts: list[Any] = [Network, Topics, Gate, Corrections, Boundaries]
+            parts: list[Any] = [Network, Topics, Gate, Corrections, Boundaries, Sureness]
             fitted = (part(*map(stored.get, part._fields)) for part in parts)
             return cls(stored["names"].tolist(), stored["table"], *fitted)
 
     def to_bytes(self) -> bytes:
-        content, parts = io.BytesIO(), (self.network, self.topics, self.gate, self.corrections, self.boundaries)
+        content, parts = (
+            io.BytesIO(),
+            (self.network, self.topics, self.gate, self.corrections, self.boundaries, self.sureness),
+        )
         arrays: dict[str, Any] = {name: array for part in parts for name, array in part._asdict().items()}
         np.savez(content, names=self.names, table=self.table, **arrays)
         return content.getvalue()
@@ -94,7 +96,7 @@ class TaughtTypes:
                 scores[:, : self._trained] = np.where(lifts > 0, sigmoid(_LEAST_TRAINED_LOGIT + lifts), 0)
             if self._scorer:
                 logits = self._scorer(views, events, units.topic_tokens(own)) + changes[:, self._trained :]
-                scores[:, self._trained :] = taught_scores(self._scorer, logits)
+                scores[:, self._trained :] = taught_scores(self._scorer, logits, self.learnt.sureness)
             scores = scores.round(_DIGITS)
             least = np.full(scores.shape[1], max(min(threshold, THRESHOLD), _LEAST_SCORE))
             least[: self._trained] = max(threshold, _LEAST_SCORE)
@@ -139,9 +141,9 @@ class TaughtTypes:
                 yield Trigger(candidates.item(n), nugget)
 
 
-def taught_scores(scorer: Scorer, logits: Doubles) -> Doubles:
+def taught_scores(scorer: Scorer, logits: Doubles, sureness: Sureness) -> Doubles:
     """Each word's score for its best taught type and for those that go with it. For all others it is 0."""
-    return np.where(scorer.go_together[logits.argmax(axis=1)] & (logits > LEAST_LOGIT), sigmoid(logits), 0)
+    return np.where(scorer.go_together[logits.argmax(axis=1)] & (logits > LEAST_LOGIT), sureness(logits), 0)
 
 
 def trained_logits(scores: Any) -> Doubles:
