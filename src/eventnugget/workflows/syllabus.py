@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from eventnugget.detectors.model_set import Code, ModelSet
-from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Clue, Kind
+from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Clue, Kind, in_its_sentence
 from eventnugget.detectors.transformer.teaching.names import levels, other_forms, readings
 from eventnugget.display.glossary import Note
 from eventnugget.document import Document, Span
@@ -19,6 +19,8 @@ from eventnugget.text.view import view_of
 log = logging.getLogger(__name__)
 
 MOST_TYPES, MOST_CLUES = 2_000, 50_000
+_LEAST_SCORE = 0.15
+"""A row of a table may score far less in its sentence alone than it did in its document."""
 
 
 class Syllabus:
@@ -59,7 +61,7 @@ class Syllabus:
         for name, raw_span in labels:
             start, end = view.from_raw(raw_span)
             offset, passage, language = parts[bisect_right(parts, start, key=lambda part: part[0]) - 1]
-            span = start - offset, end - offset
+            passage, span = in_its_sentence(passage, (start - offset, end - offset))
             clue = Clue(passage, span, Kind.COUNTER_EXAMPLE, ALL_TYPES, document.where, is_corrected)
             if name.strip().lower() != NONE:
                 clue = clue._replace(kind=Kind.EXAMPLE, type=self._number(name, document.where))
@@ -139,17 +141,21 @@ class Syllabus:
                 yield from ((language, clue) for clue in clues)
 
     def _replaced_types(self) -> Iterator[tuple[Code, Clue]]:
-        """A corrected row with none of the types that the model gives its trigger is a counter-example to those."""
+        """A corrected row with none of the types that the model gives its trigger is a counter-example to those.
+
+        So is the second of two rows with one type, which were a double tag. A row that is merely gone says nothing.
+        """
         for language, member in self._models.members.items():
-            own = {(clue.passage, clue.span): clue for code, clue in self._corrected if code == language}
-            texts = list(dict.fromkeys(passage for passage, _ in own))
-            found = member.open().find(texts, member.manifest.threshold, triggers_only=True)
-            given: dict[tuple[str, Span], list[int]] = {}
-            for text, findings in zip(texts, found, strict=True):
+            rows: dict[tuple[str, Span], list[Clue]] = {}
+            for clue in (clue for code, clue in self._corrected if code == language):
+                rows.setdefault((clue.passage, clue.span), []).append(clue)
+            texts = list(dict.fromkeys(passage for passage, _ in rows))
+            given: dict[tuple[str, Span], set[int]] = {}
+            for text, findings in zip(texts, member.open().find(texts, _LEAST_SCORE, triggers_only=True), strict=True):
                 for nugget in findings.nuggets:
-                    given.setdefault((text, (nugget.start, nugget.end)), []).append(self.names.index(nugget.type))
-            for place in filter(own.__contains__, given):
-                if not any((*place, Kind.EXAMPLE, number) in self._clues for number in given[place]):
-                    yield from (
-                        (language, own[place]._replace(kind=Kind.COUNTER_EXAMPLE, type=n)) for n in given[place]
-                    )
+                    given.setdefault((text, (nugget.start, nugget.end)), set()).add(self.names.index(nugget.type))
+            for place in filter(rows.__contains__, given):
+                stated = {clue.type for clue in rows[place]}
+                if stated.isdisjoint(given[place]) or len(rows[place]) >= len(given[place]):
+                    counter = rows[place][0]._replace(kind=Kind.COUNTER_EXAMPLE)
+                    yield from ((language, counter._replace(type=n)) for n in sorted(given[place] - stated))

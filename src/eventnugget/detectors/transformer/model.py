@@ -123,7 +123,7 @@ class TransformerModel(Model):
         wants_arguments = bool(self.design.arguments) and not triggers_only
         if taught := self.taught:
             encoded = self.encode(passages, taught.learnt.gate.passes, all_sentences=wants_arguments)
-            triggers = taught.triggers(encoded, self.triggers, threshold)
+            triggers = taught.triggers(self, encoded, threshold)
         else:
             encoded = self.encode(passages, all_sentences=wants_arguments)
             triggers = self.triggers(encoded, threshold)

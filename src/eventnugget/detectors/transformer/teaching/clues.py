@@ -1,6 +1,7 @@
 """What a user teaches, as a table of vectors. A taught model keeps this table, and not the user's texts."""
 
 import hashlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
@@ -17,6 +18,7 @@ from eventnugget.detectors.transformer.teaching.space import SIDES, TOPIC_REACH,
 from eventnugget.detectors.transformer.windows import Tokenized
 from eventnugget.document import Span
 from eventnugget.errors import InputError
+from eventnugget.text.segmentation import sentence_starts
 
 if TYPE_CHECKING:
     from eventnugget.detectors.transformer.model import TransformerModel
@@ -71,6 +73,34 @@ def _digest(passage: str) -> bytes:
     return hashlib.blake2b(passage.encode(errors="surrogatepass")).digest()
 
 
+def in_its_sentence(passage: str, span: Span) -> tuple[str, Span]:
+    """Cut a passage down to the sentence of some words. The encoder lets the sentences beside it colour their sense."""
+    breaks = _sentence_breaks(passage)
+    start, end = (
+        breaks[bisect_right(breaks, span[0], hi=len(breaks) - 1) - 1],
+        breaks[bisect_left(breaks, span[1], hi=len(breaks) - 1)],
+    )
+    return passage[start:end].rstrip(), (span[0] - start, span[1] - start)
+
+
+@lru_cache(maxsize=4)
+def _sentence_breaks(passage: str) -> tuple[int, ...]:
+    return 0, *sentence_starts(passage), len(passage)
+
+
+def read_alone(model: "TransformerModel", units: Units, own: Integers) -> Table:
+    """Read each of these units again in its own sentence, as the clues were. The result has a row for each."""
+    words = units.tokenized.words
+    stretches = words.stretches(units.first_words[own], units.last_words[own])
+    clues = [
+        Clue(*in_its_sentence(words.passages[number], (start, end)), Kind.EXAMPLE, ALL_TYPES)
+        for number, (start, end, _) in zip(units.passages[own].tolist(), stretches, strict=True)
+    ]
+    table = read_clues(model, clues)
+    rows = {key: row for row, (key, is_head) in enumerate(table[["key", "is_head"]].tolist()) if is_head}
+    return table[[rows[clue.key] for clue in clues]]
+
+
 def _row_type(model: "TransformerModel") -> np.dtype[np.void]:
     width = model.type_space.embeddings.width
     return np.dtype(
@@ -87,6 +117,7 @@ def _row_type(model: "TransformerModel") -> np.dtype[np.void]:
             ("is_native", bool),
             ("is_correction", bool),
             ("token", np.int32),
+            ("size", np.float32),  # in bytes
             ("state", np.float16, width),
             ("early", np.float16, width),
             ("spelling", np.float16, width),
@@ -162,7 +193,7 @@ def _read(model: "TransformerModel", groups: Sequence[Sequence[Clue]]) -> Table:
     table["is_first"][starts] = table["is_native"] = True
     table["event"], table["token"] = events, encoded.tokenized.tokens[units.rows[own]]
     tokens, token_counts = units.tokens(own)
-    sizes = np.add.reduceat(model.type_space.sizes[tokens], starts_of(token_counts))
+    table["size"] = sizes = np.add.reduceat(model.type_space.sizes[tokens], starts_of(token_counts))
     # Short words are mostly common ones, which say less: "ransomware attack" is about ransomware.
     telling = np.where(table["kind"] >= Kind.EXAMPLE, _BYTES_OF_A_TELLING_WORD, _BYTES_OF_A_FUNCTION_WORD + 1)
     # Most words of a description only set the scene, so the few that name a happening stand for it.

@@ -21,6 +21,9 @@ _PASSING_LOGIT = -0.4
 """This is a little above the threshold of taught types."""
 _FEARED_LOGIT = 2.0
 """A counter-example is read alone, but was written because its word scores about this much among other sentences."""
+_WORST_LOGITS = (-3.0, 4.0)
+"""What a trained type may score in a row's document, if the row has it and if it does not. That score is unknown here,
+and is often far from the one in the sentence alone."""
 _LEAD = 1.0
 """Against the other taught types, an example only has to win by this much."""
 _CONFIRMED_LOGIT, _CORRECTED_ROWS_CHANGE = 0.5, 1.0
@@ -66,7 +69,10 @@ class Corrections(NamedTuple):
         votes = np.where((signs > 0) & is_taught, logits.clip(_PASSING_LOGIT, _RIGHT_LOGIT), targets)
         votes = np.where((signs > 0) & is_correction[:, None], _CONFIRMED_LOGIT, votes)
         limits = np.where(is_correction, _CORRECTED_ROWS_CHANGE, _LARGEST_CHANGE)
+        unchanged = logits.copy()
         of_senses = _fit(np.hstack([states, spellings]), _SAME_SENSE, signs, logits, votes, limits)
+        is_unknown = is_correction[:, None] & ~is_taught
+        logits += is_unknown * (np.where(signs > 0, *_WORST_LOGITS) - unchanged)
         limits[:] = _LARGEST_CHANGE
         of_sentences = _fit(np.hstack([states, contexts]), _SAME_SENTENCE, signs, logits, targets, limits)
         changes = np.stack([of_senses, of_sentences])

@@ -32,9 +32,6 @@ _LEAST_NAME_LOGIT = -1.0
 """A name that says little must not outvote the examples."""
 _SOFTNESS = 8
 _LARGEST_MARGIN = 0.3
-_MEASURES = 4
-_SPELT_LIKE_THE_NAME = Views._fields.index("spelling") * _MEASURES
-"""Its place among the features of a word."""
 
 
 class Evidence(IntEnum):
@@ -154,7 +151,7 @@ class Scorer:
         nearest, of_words, of_types = self.features(views, events)
         by_evidence = self._network(np.concatenate([of_words, of_types], axis=2))
         voted = (np.maximum(by_evidence, self._least_logits[nearest]) * self._votes[nearest]).sum(axis=2)
-        voted += self._topics(surroundings, nearest, of_words[..., _SPELT_LIKE_THE_NAME])
+        voted += self._topics(surroundings, nearest)
         logits = np.full((len(events), len(self.types)), LEAST_LOGIT)
         np.put_along_axis(logits, nearest, voted.clip(LEAST_LOGIT), axis=1)
         return logits
@@ -167,8 +164,7 @@ class Scorer:
         cosines = np.stack([*by_view, sum(by_view) / len(by_view)])
         to_nearest = np.maximum.reduceat(cosines[..., 3 * count :], self._example_starts, axis=2)
         # Its axes are the views, the words, four measures and the types: near the name, its forms, all examples or one.
-        measures = np.concatenate([cosines[..., : 3 * count], to_nearest], axis=2)
-        measures = measures.reshape(len(cosines), -1, _MEASURES, count)
+        measures = np.concatenate([cosines[..., : 3 * count], to_nearest], axis=2).reshape(len(cosines), -1, 4, count)
         # With many examples, nearly any word is close to one. What matters then is how many it is close to.
         density = np.add.reduceat(np.exp(_SOFTNESS * cosines[-1, :, 3 * count :]), self._example_starts, axis=1)
         density = np.log(density / self._example_counts) / _SOFTNESS

@@ -1,9 +1,9 @@
 """Running a taught model: its new types beside the trained ones, and the corrections to both."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from eventnugget.detectors.calibration import Calibration
 from eventnugget.detectors.transformer.encoder import Encoded
 from eventnugget.detectors.transformer.packing import Integers
 from eventnugget.detectors.transformer.teaching.boundaries import Boundaries
-from eventnugget.detectors.transformer.teaching.clues import Table
+from eventnugget.detectors.transformer.teaching.clues import Kind, Table, read_alone
 from eventnugget.detectors.transformer.teaching.corrections import Corrections
 from eventnugget.detectors.transformer.teaching.gate import Gate
 from eventnugget.detectors.transformer.teaching.scorer import LEAST_LOGIT, Doubles, Network, Scorer
@@ -20,6 +20,9 @@ from eventnugget.detectors.transformer.teaching.sureness import THRESHOLD, Suren
 from eventnugget.detectors.transformer.teaching.topics import Topics
 from eventnugget.detectors.transformer.triggers import Trigger, TriggerScheme
 from eventnugget.document import Nugget
+
+if TYPE_CHECKING:
+    from eventnugget.detectors.transformer.model import TransformerModel
 
 _LEAST_SCORE = 0.02
 """No threshold brings a taught type's less likely words into the results."""
@@ -72,21 +75,30 @@ class TaughtTypes:
             Scorer(learnt.table, space, learnt.network, learnt.topics) if learnt.names[self._trained :] else None
         )
         self._corrects_trained = learnt.corrections.changes[..., : self._trained].any()
+        self._disputed_tokens = np.zeros(len(space.embeddings.table), bool)
+        is_written = (
+            (learnt.table["kind"] == Kind.COUNTER_EXAMPLE) & learnt.table["is_native"] & ~learnt.table["is_correction"]
+        )
+        self._disputed_tokens[learnt.table["token"][is_written]] = True
 
-    def triggers(
-        self, encoded: Encoded, trained: Callable[[Encoded, float], list[Trigger]], threshold: float
-    ) -> list[Trigger]:
-        """All nuggets in the order of the text. `trained` gives those of the trained types at a threshold.
+    def triggers(self, model: "TransformerModel", encoded: Encoded, threshold: float) -> list[Trigger]:
+        """All nuggets in the order of the text.
 
         The taught types keep their own threshold where that is lower. One that the user has given filters later.
         """
         candidates = np.flatnonzero(encoded.passed_extra_gate & (np.diff(encoded.token_rows, prepend=-1) != 0))
         # A correction may lift a nugget over the threshold.
-        found = trained(encoded, 0 if self._corrects_trained and len(candidates) else threshold)
+        found = model.triggers(encoded, 0 if self._corrects_trained and len(candidates) else threshold)
         if len(candidates):
             units = Units(encoded.tokenized)
             own = units.of_words(encoded.candidates[candidates])
             views, events = self._space.read(encoded, units, candidates)
+            # A word that someone wrote a counter-example for must not take its sense from the sentence beside it.
+            if len(disputed := np.flatnonzero(self._disputed_tokens[encoded.tokenized.tokens[units.rows[own]]])):
+                alone = read_alone(model, units, own[disputed])
+                events[disputed] = alone["event"]
+                for field, view in views._asdict().items():
+                    view[disputed] = alone[field]
             changes = self.learnt.corrections(views, lambda some: self._space.contexts(units, own[some]))
             scores = np.zeros_like(changes)
             if self._corrects_trained:
