@@ -15,7 +15,7 @@ _LIKELY = 0.5
 
 def link_lessons(lessons: Lessons, documents: Iterable[Document]) -> Iterator[LinkLesson]:
     """For each passage with a pair of mentions, a lesson on the types that a model reports and one on open types."""
-    for text in (cleaned(document).text for document in documents):
+    for text in dict.fromkeys(cleaned(document).text for document in documents):
         for passage in (text[start:end] for start, end in segmentation.passages(text)):
             if (targets := lessons.get(passage)) and len(targets.links):
                 links = {(earlier, later): probability for earlier, later, probability in targets.links.tolist()}
