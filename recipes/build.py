@@ -36,7 +36,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEACHER = TransformerSettings(
     base="FacebookAI/xlm-roberta-large",
     type_encoder=MULTILINGUAL,
-    epochs=6,
+    epochs=5,
     learning_rate=3e-5,
     batch_pieces=8192,
     window=512,
@@ -46,14 +46,13 @@ TEACHER = TransformerSettings(
 )
 STUDENT = TransformerSettings(
     type_encoder=MULTILINGUAL,
-    epochs=12,
-    learning_rate=6e-4,
-    batch_pieces=16384,
+    learning_rate=5e-4,
+    batch_pieces=32768,
     argument_layers=3,
-    share_kept=1 / 3,
+    lookup_neurons=1536,
     activation="relu",
 )
-_UNLABELLED_REPEATS = 2
+_UNLABELLED_REPEATS = 3
 """Real text is seen more often than its variants, which teach no arguments and no links."""
 TRIAL = {"epochs": 2, "learning_rate": 4e-3, "batch_pieces": 256, "window": 32, "full_layers": 1, "argument_layers": 1}
 
@@ -67,8 +66,8 @@ class Language:
     """How many variants of its text to make."""
     vocabulary: dict = field(default_factory=dict)
     """How to cut the student's base down to the language, if it is multilingual."""
-    also_reads: tuple[str, ...] = ()
-    """Languages with more text, which a student with a multilingual base learns from too."""
+    translated_from: dict[str, str] = field(default_factory=dict)
+    """Languages with more text, each with the Apertium pair that turns it into this one."""
 
 
 LANGUAGES = {
@@ -78,14 +77,14 @@ LANGUAGES = {
     "es": Language(
         "-es",
         replace(STUDENT, base=MULTILINGUAL, full_layers=3, epochs=32, learning_rate=4e-4),
-        variants=8,
+        variants=6,
         vocabulary={"fold": vocabulary.without_accents, "script": "[a-z]", "size": 26_000, "layers": 9},
-        also_reads=("en",),
+        translated_from={"en": "eng-spa"},
     ),
     "zh": Language(
         "-zh",
         replace(STUDENT, base=MULTILINGUAL, full_layers=3, epochs=24, learning_rate=4e-4),
-        variants=3,
+        variants=5,
         vocabulary={"fold": vocabulary.simplified, "script": r"\p{Han}", "size": 26_000, "layers": 9},
     ),
 }
@@ -108,16 +107,18 @@ class Recipe:
             for code in self.languages:
                 self.ask(teacher, code)
         for code in self.languages:
-            language = LANGUAGES[code]
             if not (self.work / code).exists():
-                others = [document for other in language.also_reads for document in self.text(other)]
                 eventnugget.train(
                     self.labelled(code),
                     self.work / code,
                     dev=self.dev(code),
                     settings=self.student(code),
-                    lessons=[*self.lessons(code), *(self.lessons(other)[0] for other in language.also_reads)],
-                    unlabelled=[*self.unlabelled(code) * _UNLABELLED_REPEATS, *_read(self.variants(code)), *others],
+                    lessons=self.lessons(code),
+                    unlabelled=[
+                        *self.unlabelled(code) * _UNLABELLED_REPEATS,
+                        *self.variants(code),
+                        *_read(self.headlines(code)),
+                    ],
                     progress=True,
                 )
             with atomic.replacing(self.output / code) as draft:
@@ -131,7 +132,7 @@ class Recipe:
         return Training(job, self._settings(TEACHER), is_teacher=True)
 
     def ask(self, teacher: Training, code: str) -> None:
-        """Store what the teacher says of a language's text, then make variants of that, and ask it of those too."""
+        """Store all that the teacher says of the corpora, and its triggers for the text that is made from them."""
 
         def store(path: Path, documents: list[Document], *, triggers_only: bool) -> Lessons:
             targets = taught(teacher.network, teacher.cutter, _passages(documents), triggers_only=triggers_only)
@@ -142,11 +143,23 @@ class Recipe:
 
         of_corpora, of_variants = self.lessons(code)
         lessons = store(of_corpora, self.text(code), triggers_only=False)
-        originals, rewriter = _passages(self.text(code)), variants.Rewriter(teacher.settings.base)
-        texts = variants.headlines(originals, lessons)
-        texts += rewriter.variants(variants.eventful_sentences(originals, lessons), LANGUAGES[code].variants)
-        eventnugget.write((Document(str(number), text) for number, text in enumerate(texts)), self.variants(code))
-        store(of_variants, _read(self.variants(code)), triggers_only=True)
+        _write(variants.headlines(_passages(self.text(code)), lessons), self.headlines(code))
+        store(of_variants, [*self.variants(code), *_read(self.headlines(code))], triggers_only=True)
+
+    def variants(self, code: str) -> list[Document]:
+        if not (path := self.work / f"variants-{code}.jsonl").exists():
+            rewriter = variants.Rewriter(self._settings(TEACHER).base, self.labelled(code))
+            texts = list(rewriter.variants(_passages(self.text(code)), LANGUAGES[code].variants))
+            if translations := _passages(self.translations(code)):
+                texts += [*translations, *rewriter.variants(translations, 1)]
+            _write(texts, path)
+        return _read(path)
+
+    def translations(self, code: str) -> Iterator[Document]:
+        for other, pair in LANGUAGES[code].translated_from.items():
+            if not (path := self.work / f"translations-{other}-{code}.jsonl").exists():
+                _write(variants.translations(_passages(self.text(other)), pair), path)
+            yield from _read(path)
 
     def student(self, code: str) -> TransformerSettings:
         settings, cut = self._settings(LANGUAGES[code].student), LANGUAGES[code].vocabulary
@@ -154,16 +167,17 @@ class Recipe:
             return settings
         if not (base := self.work / f"{Path(settings.base).name}-{code}").exists():
             with atomic.replacing(base) as draft:
-                documents = [d for other in (code, *LANGUAGES[code].also_reads) for d in self.text(other)]
-                vocabulary.cut_encoder(settings.base, draft, _passages(documents), **cut)
+                vocabulary.cut_encoder(
+                    settings.base, draft, _passages([*self.text(code), *self.translations(code)]), **cut
+                )
         return replace(settings, base=str(base))
 
     def lessons(self, code: str) -> tuple[Path, Path]:
         """On the corpora, and on their variants."""
         return self.work / f"lessons-{code}.npz", self.work / f"lessons-{code}-variants.npz"
 
-    def variants(self, code: str) -> Path:
-        return self.work / f"variants-{code}.jsonl"
+    def headlines(self, code: str) -> Path:
+        return self.work / f"headlines-{code}.jsonl"
 
     def text(self, code: str) -> list[Document]:
         return [*self.labelled(code), *self.unlabelled(code)]
@@ -191,6 +205,10 @@ class Recipe:
 @cache
 def _read(path: Path) -> list[Document]:
     return list(eventnugget.read(path))
+
+
+def _write(texts: Iterable[str], path: Path) -> None:
+    eventnugget.write((Document(str(number), text) for number, text in enumerate(texts)), path)
 
 
 def _passages(documents: Iterable[Document]) -> list[str]:

@@ -17,7 +17,7 @@ from eventnugget.detectors.transformer.training.network import GATE_LOGIT, Netwo
 from eventnugget.detectors.transformer.training.targets import ARGUMENT, EVENT, LINK, MEANING, Targets
 from eventnugget.detectors.transformer.windows import WindowCutter
 
-_CHARACTERS_AT_ONCE = 20_000
+_CHARACTERS_AT_ONCE = 80_000
 _LEAST_EVENT, _LEAST_MEANING, _LEAST_ARGUMENT = 0.02, 0.1, 0.08
 """Less likely things are not stored."""
 _LIKELY = 0.4

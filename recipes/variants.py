@@ -1,43 +1,38 @@
-"""More text for the students: the corpora's sentences, with words that a masked language model has replaced.
+"""More text for the students, made from the corpora: headlines, translations, and variants with other words.
 
-A small network learns the teacher's labels of a few million words by heart. In the variants the same sentence
+A small network learns the teacher's labels of a few million words by heart. In a variant the same sentence
 comes with another verb, tense or subject, and the teacher says what that changes.
 """
 
 import random
+import subprocess
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import regex
 import torch
 import transformers
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
+from eventnugget import Document
 from eventnugget.detectors.transformer.training.bases import training_device
+from eventnugget.detectors.transformer.training.fitting import fast_arithmetic
 from eventnugget.detectors.transformer.training.targets import Lessons
+from eventnugget.ontology import TAC_TYPES
 from eventnugget.text.segmentation import sentence_starts, words
 
-_LEAST_EVENT = 0.05
-_EVENTLESS_SHARE = 0.25
-_MOST_TOKENS, _TEXTS_AT_ONCE = 256, 128
 _HEADLINE_SHARE, _REACH = 0.4, 5
 _TITLE = regex.compile(r"^.{10,100}\w$", regex.MULTILINE)
 _PUNCTUATION = regex.compile(r"[\p{Terminal_Punctuation}\p{Ps}\p{Pe}\n]")
-_REPLACED_SHARE = 0.2
+
+_MOST_TOKENS, _TEXTS_AT_ONCE = 320, 256
+_WORD_PIECE = regex.compile(r"▁?\p{L}+")
+_REPLACED_SHARE, _REPLACED_SHARE_OF_TRIGGERS = 0.15, 0.5
 _CHOICES = 40
-_NUDGE_FROM_ORIGINAL = 1.0
-"""Taken off the logit of the token that was there, which would otherwise mostly come back."""
-
-
-def eventful_sentences(passages: Iterable[str], lessons: Lessons) -> Iterator[str]:
-    """Those in which the teacher sees a chance of a reported event, and some of the others."""
-    rng = random.Random(0)
-    for passage in passages:
-        if targets := lessons.get(passage):
-            triggers = targets.words[1 - targets.rows[:, 0] >= _LEAST_EVENT]
-            starts = sorted({0, *sentence_starts(passage)})
-            for start, end in zip(starts, [*starts[1:], len(passage)], strict=True):
-                if ((start <= triggers) & (triggers < end)).any() or rng.random() < _EVENTLESS_SHARE:
-                    yield passage[start:end]
+# These are added to the logits. Without them, the word that was there would mostly come back, or a commoner one.
+_FOR_THE_SAME_TOKEN, _FOR_A_TRIGGER, _FOR_EACH_LOG_COUNT = -1.5, 1.5, -0.2
 
 
 def headlines(passages: Iterable[str], lessons: Lessons) -> list[str]:
@@ -55,41 +50,96 @@ def headlines(passages: Iterable[str], lessons: Lessons) -> list[str]:
     return sorted(found - {""})
 
 
-class Rewriter:
-    def __init__(self, name: str) -> None:
-        device = training_device()
-        precision = torch.bfloat16 if device.type == "cuda" else torch.float32
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-        self._model = transformers.AutoModelForMaskedLM.from_pretrained(name, dtype=precision).to(device)
+def translations(passages: Sequence[str], pair: str) -> list[str]:
+    """By Apertium's rules. The result is clumsy, but it has many words for events that a small corpus lacks."""
+    command = ["apertium", "-u", pair]
+    translated = subprocess.run(command, input="\n\n¶\n\n".join(passages), capture_output=True, text=True, check=True)
+    return [regex.sub(" +", " ", passage).strip() for passage in translated.stdout.split("¶")]
 
-    @torch.no_grad()
-    def variants(self, sentences: Iterable[str], rounds: int) -> Iterator[str]:
+
+class Rewriter:
+    """Replaces words by those that a masked language model expects. Its tokenizer must mark spaces with ▁."""
+
+    def __init__(self, name: str, labelled: Sequence[Document]) -> None:
+        """`labelled` shows which tokens tend to be triggers. Those are replaced, and put in, more often."""
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self._model = transformers.AutoModelForMaskedLM.from_pretrained(name).to(device := training_device())
+        pieces = self._tokenizer.convert_ids_to_tokens(range(len(self._tokenizer)))
+        self._spellings = np.array([piece.replace("▁", " ") for piece in pieces], object)
+        self._is_letters = torch.tensor([bool(_WORD_PIECE.fullmatch(piece)) for piece in pieces], device=device)
+        self._starts_word = torch.tensor([piece.startswith("▁") for piece in pieces], device=device)
+        self._trigger_rates = torch.from_numpy(self._rates(labelled)).float().to(device)
+
+    def variants(self, passages: Sequence[str], rounds: int) -> Iterator[str]:
         """Each round rewrites the last one's text, so later variants are further from the corpus."""
         torch.manual_seed(0)
-        tokenizer, model = self._tokenizer, self._model
-        texts = sorted(self._joined(tokenizer(list(sentences), add_special_tokens=False)["input_ids"]), key=len)
-        # Only tokens that the sentences use may be put in, which keeps other languages out.
-        allowed = torch.tensor(sorted({token for text in texts for token in text} - {tokenizer.unk_token_id}))
-        allowed, special = allowed.to(model.device), torch.tensor(tokenizer.all_special_ids, device=model.device)
-        head = next(module for module in model.children() if module is not model.base_model)
+        texts = sorted(self._cut(passages), key=lambda text: len(text[0]))
+        counts = torch.cat([tokens for tokens, _ in texts]).bincount(minlength=len(self._spellings))
+        # Only tokens that the passages use may be put in, which keeps other languages out.
+        counts = counts.to(self._model.device) * self._is_letters
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            framed = [[tokenizer.cls_token_id, *ids, tokenizer.sep_token_id] for ids in texts[first:][:_TEXTS_AT_ONCE]]
-            inputs = tokenizer.pad({"input_ids": framed}, return_tensors="pt").to(model.device)
-            tokens = inputs["input_ids"]
-            for _ in range(rounds):
-                is_masked = (torch.rand_like(tokens.float()) < _REPLACED_SHARE) & ~torch.isin(tokens, special)
-                masked = tokens.masked_fill(is_masked, tokenizer.mask_token_id)
-                states = model.base_model(masked, inputs["attention_mask"]).last_hidden_state[is_masked]
-                logits, choices = head(states)[:, allowed].topk(min(_CHOICES, len(allowed)))
-                logits = logits.float() - _NUDGE_FROM_ORIGINAL * (allowed[choices] == tokens[is_masked][:, None])
-                tokens[is_masked] = allowed[choices.gather(1, logits.softmax(dim=1).multinomial(1))[:, 0]]
-                yield from tokenizer.backend_tokenizer.decode_batch(tokens.tolist())
+            rows, spellings = zip(*texts[first : first + _TEXTS_AT_ONCE], strict=True)
+            original = pad_sequence(rows, batch_first=True, padding_value=self._tokenizer.pad_token_id)
+            present = (torch.arange(original.shape[1]) < torch.tensor(list(map(len, rows)))[:, None]).numpy()
+            spellings, ends = np.concatenate(spellings), np.cumsum(present.sum(axis=1))
+            breaks = np.array(["\n\n" * ("\n" in spelling) for spelling in spellings], object)
+            for tokens in self._rounds(original.to(self._model.device), counts, rounds):
+                # A token that stays keeps its spelling, which the tokenizer would normalise.
+                tokens, spelt = tokens.cpu().numpy()[present], spellings.copy()
+                is_new = tokens != original.numpy()[present]
+                spelt[is_new] = breaks[is_new] + self._spellings[tokens[is_new]]
+                yield from ("".join(text).replace("\n ", "\n").strip() for text in np.split(spelt, ends[:-1]))
 
-    def _joined(self, sentences: Iterable[Sequence[int]]) -> Iterator[list[int]]:
-        most, text = min(_MOST_TOKENS, self._model.config.max_position_embeddings - 2) - 2, []
-        for sentence in sentences:
-            if text and len(text) + len(sentence) > most:
-                yield text
-                text = []
-            text += sentence[:most]
-        yield text
+    def _rounds(self, tokens: Tensor, counts: Tensor, rounds: int) -> Iterator[Tensor]:
+        """Two neighbours that were chosen at once would not fit, so the second waits for the next pass."""
+        waiting = torch.zeros_like(tokens, dtype=torch.bool)
+        for number in range(rounds + 1):
+            shares = _REPLACED_SHARE + (_REPLACED_SHARE_OF_TRIGGERS - _REPLACED_SHARE) * self._trigger_rates[tokens]
+            picked = torch.rand_like(shares) < shares * (number < rounds)
+            picked |= (picked & self._starts_word[tokens]).roll(1, 1) & ~self._starts_word[tokens]
+            picked &= self._is_letters[tokens] & ~waiting & ~waiting.roll(-1, 1)
+            chosen = self._filled(tokens, picked | waiting, counts)
+            tokens = chosen.where(waiting, tokens)
+            if number:
+                yield tokens
+            waiting = picked & picked.roll(1, 1)
+            tokens = chosen.where(picked & ~waiting, tokens)
+
+    @torch.no_grad()
+    def _filled(self, tokens: Tensor, is_masked: Tensor, counts: Tensor) -> Tensor:
+        head, allowed = self._model.lm_head, counts.nonzero()[:, 0]
+        masked = tokens.masked_fill(is_masked, self._tokenizer.mask_token_id)
+        with fast_arithmetic(tokens.device):
+            states = self._model.base_model(masked, tokens != self._tokenizer.pad_token_id).last_hidden_state[is_masked]
+            states = head.layer_norm(torch.nn.functional.gelu(head.dense(states)))
+            logits = (states @ head.decoder.weight[allowed].T).float() + head.decoder.bias[allowed]
+        logits, choices = logits.topk(min(_CHOICES, len(allowed)))
+        choices = allowed[choices]
+        logits += _FOR_THE_SAME_TOKEN * (choices == tokens[is_masked][:, None])
+        logits += _FOR_A_TRIGGER * self._trigger_rates[choices] + _FOR_EACH_LOG_COUNT * counts[choices].log()
+        return tokens.masked_scatter(is_masked, choices.gather(1, logits.softmax(dim=1).multinomial(1)))
+
+    def _cut(self, passages: Sequence[str]) -> Iterator[tuple[Tensor, np.ndarray]]:
+        """Runs of whole sentences, as tokens and as the text of each token with the space before it."""
+        tokenizer, most = self._tokenizer, min(_MOST_TOKENS, self._model.config.max_position_embeddings - 2) - 2
+        for passage, (tokens, offsets) in zip(passages, self._encoded(passages), strict=True):
+            ends = np.minimum(offsets[:, 1], [*offsets[1:, 0], len(passage)]).tolist()
+            spellings = [passage[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+            bounds, first = [*offsets[:, 1].searchsorted(sentence_starts(passage), side="right"), len(tokens)], 0
+            while first < len(tokens):
+                last = max((bound for bound in bounds if first < bound <= first + most), default=first + most)
+                framed = [tokenizer.cls_token_id, *tokens[first:last].tolist(), tokenizer.sep_token_id]
+                yield torch.tensor(framed), np.array(["", *spellings[first:last], ""], object)
+                first = last
+
+    def _rates(self, labelled: Sequence[Document]) -> np.ndarray:
+        seen, in_triggers = np.ones(len(self._spellings)), np.zeros(len(self._spellings))
+        for document, (tokens, offsets) in zip(labelled, self._encoded([d.text for d in labelled]), strict=True):
+            np.add.at(seen, tokens, 1)
+            for start, end in {(n.start, n.end) for n in document.nuggets if n.type in TAC_TYPES}:
+                in_triggers[tokens[(start < offsets[:, 1]) & (offsets[:, 0] < end)]] += 1
+        return in_triggers / seen
+
+    def _encoded(self, texts: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for encoding in self._tokenizer.backend_tokenizer.encode_batch(list(texts), add_special_tokens=False):
+            yield np.array(encoding.ids, int), np.array(encoding.offsets, int).reshape(-1, 2)
