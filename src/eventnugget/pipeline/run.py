@@ -6,6 +6,7 @@ section's passages are back, its nuggets are linked if they are not yet, and mov
 document has several sections. The filter comes last.
 """
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from eventnugget.pipeline.language import Route, Router
 from eventnugget.pipeline.options import Options
 from eventnugget.pipeline.shards import SHARD_CHARACTERS, SHARD_PASSAGES, Passage, Shard
 from eventnugget.pipeline.workers import Threads, Workers
+from eventnugget.system.memory import release_free_memory
 from eventnugget.text.segmentation import passages
 from eventnugget.text.view import View, view_of
 
@@ -66,9 +68,8 @@ def run(
         for findings in found:
             draft, passage = under_way.popleft()
             characters_done += len(passage.text)
-            draft.add(passage, findings, options)
-            if draft.position == draft.length:
-                yield draft.finished(options)
+            if document := draft.add(passage, findings, options):
+                yield document
         on_progress(characters_done / max(characters_read, 1))
 
 
@@ -90,8 +91,8 @@ class _Draft:
     found: dict[Code, list[tuple[int, list[Nugget]]]] = field(default_factory=dict)
     """What each language's model has found in the section so far, with the start of each passage there."""
     evidence: dict[Code, BytesIO] = field(default_factory=dict)
-    nuggets: list[Nugget] = field(default_factory=list)
-    """Those of the finished sections, with raw offsets."""
+    packed: list[bytes] = field(default_factory=list)
+    """The nuggets of each earlier section, with raw offsets. Pickled, they take a sixth of the room."""
     events: int = 0
     """The number of their happenings."""
 
@@ -107,17 +108,21 @@ class _Draft:
         to_raw = None if text == document.text else View("", "", view.alignments).to_raw
         return cls(document, route, len(text), to_raw, unsent)
 
-    def add(self, passage: Passage, findings: Findings, options: Options) -> None:
-        """Take what was found in the next passage."""
+    def add(self, passage: Passage, findings: Findings, options: Options) -> Document | None:
+        """Take what was found in the next passage. After the last one, give the finished document."""
         if findings.nuggets:
             self.found.setdefault(passage.language, []).append((self.position - self.section_start, findings.nuggets))
             self.evidence.setdefault(passage.language, BytesIO()).write(findings.evidence)
         self.section.append(passage.text)
         self.position += len(passage.text)
-        if self.position == self.length or self.position - self.section_start >= _SECTION_CHARACTERS:
-            self._finish_section(options, is_linked=passage.is_whole or options.search.triggers_only)
+        is_linked = passage.is_whole or options.search.triggers_only
+        if self.position == self.length:
+            return self._finished(self._close_section(options, is_linked=is_linked), options)
+        if self.position - self.section_start >= _SECTION_CHARACTERS:
+            self.packed.append(pickle.dumps(self._close_section(options, is_linked=is_linked)))
+        return None
 
-    def _finish_section(self, options: Options, *, is_linked: bool) -> None:
+    def _close_section(self, options: Options, *, is_linked: bool) -> list[Nugget]:
         """Link the mentions in each language, across any paragraphs in another that lie between them."""
         text, by_language = "".join(self.section), []
         for language in list(self.found):
@@ -127,13 +132,17 @@ class _Draft:
                 (nuggets,) = options.models.members[language].open().link([text], [Findings(nuggets, evidence)])
             by_language.append(_move(nuggets, self.document.text, self.section_start, self.to_raw))
         section = _interleaved(by_language, self.events)
-        self.nuggets += section
         self.events += len({nugget.event for nugget in section if nugget.event})
         self.section, self.section_start = [], self.position
+        return section
 
-    def finished(self, options: Options) -> Document:
+    def _finished(self, nuggets: list[Nugget], options: Options) -> Document:
+        if self.packed:
+            release_free_memory()
+        while self.packed:
+            nuggets[:0] = pickle.loads(self.packed.pop())
         # Linking comes before the filter, so that no filter changes an event's id or its mentions.
-        kept, (_, detected, foreign) = options.filter(self.nuggets), self.route
+        kept, (_, detected, foreign) = options.filter(nuggets), self.route
         return replace(self.document, nuggets=tuple(kept), detected_language=detected, foreign_language=foreign)
 
 
