@@ -7,7 +7,16 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from common import Cost, add_beside_option, data_parser, measure, model_option, print_hardware, unlabelled_texts
+from common import (
+    Cost,
+    add_beside_option,
+    compile_package,
+    data_parser,
+    measure,
+    model_option,
+    print_hardware,
+    unlabelled_texts,
+)
 from experiments import print_table
 
 
@@ -39,6 +48,7 @@ def main() -> None:
     parser.add_argument("--bytes", type=int, nargs="*", default=[100_000, 1_000_000], help="sizes of the one document")
     arguments = parser.parse_args()
     print_hardware()
+    compile_package()
     texts = list(unlabelled_texts(arguments.data))
     releases = {"This release": partial(measure, "detect", *model_option(arguments.model))}
     if arguments.beside:

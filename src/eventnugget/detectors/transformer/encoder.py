@@ -24,6 +24,9 @@ from eventnugget.detectors.transformer.windows import Tokenized
 ExtraGate = Callable[[Tokenized, Floats, Floats], Booleans]
 """Takes the windows, each token's state at the gate and its two gate logits, and says which other tokens pass."""
 
+_LOWER_TOKENS_AT_ONCE = 700
+"""The lower layers work on every token, so they reach their full speed with fewer, which takes less memory."""
+
 
 class Encoded(NamedTuple):
     """What the encoder made of some passages. The *candidates* are the words that went through the upper layers."""
@@ -74,7 +77,7 @@ class Encoder:
         """Give each token's state, and its logits of being an event: of one of the model's types, and of any type."""
         states, logits = (np.empty((len(tokens), width), np.float32) for width in (self.embeddings.width, 2))
         first_rows = np.append(0, lengths.cumsum())
-        for part in portions(lengths, TOKENS_AT_ONCE):
+        for part in portions(lengths, _LOWER_TOKENS_AT_ONCE):
             rows = slice(first_rows[part.start], first_rows[part.stop])
             inputs = attention_inputs(lengths[part]) | {"vectors": self.embeddings.vectors(tokens[rows])}
             states[rows], logits[rows] = self._lower(inputs)
