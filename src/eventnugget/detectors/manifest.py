@@ -40,11 +40,20 @@ class FilesOnDisk(Files):
             raise ModelError(f"{path}: damaged (it does not match its checksum); {REMEDY}")
         return content
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._checksums
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._checksums)
 
     def __len__(self) -> int:
         return len(self._checksums)
+
+
+def set_aside(files: Files, name: str) -> Files:
+    """Check a file that is seldom needed, and keep it without the others. One that is on disk takes no memory."""
+    content = files[name]
+    return files if isinstance(files, FilesOnDisk) else {name: content}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from eventnugget.detectors.manifest import Files, Manifest
+from eventnugget.detectors.manifest import Files, Manifest, set_aside
 from eventnugget.detectors.model import Findings, Model
 from eventnugget.detectors.transformer import migration
 from eventnugget.detectors.transformer.arguments import ArgumentFinder
@@ -49,8 +49,9 @@ class TransformerModel(Model):
             self._encoder = encoder = Encoder(files, design.gate, self.scheme.width)
             self._embeddings, tokenizer = encoder.embeddings, encoder.embeddings.tokenizer
         self._cutter = WindowCutter(tokenizer, design.window, keeps_bare_spaces=is_old)
+        self._for_teaching = set_aside(files, TYPE_SPACE_FILE) if TYPE_SPACE_FILE in files else {}
         opened = (migration.GRAPH_FILE, LOWER_FILE, UPPER_FILE, EMBEDDINGS_FILE, TOKENIZER_FILE, TAUGHT_FILE)
-        self._files = {name: files[name] for name in files if name not in opened}
+        self._files = {name: files[name] for name in files if name not in (*opened, TYPE_SPACE_FILE)}
         self._opened_finder: ArgumentFinder | None = None
         self._opening = threading.Lock()
         self.taught = self._taught_types(files[TAUGHT_FILE]) if TAUGHT_FILE in files else None
@@ -64,7 +65,7 @@ class TransformerModel(Model):
     @cached_property
     def type_space(self) -> TypeSpace:
         """Only a model that has the file of that name can be taught."""
-        return TypeSpace(self._files[TYPE_SPACE_FILE], self._embeddings)
+        return TypeSpace(self._for_teaching[TYPE_SPACE_FILE], self._embeddings)
 
     @cached_property
     def linker(self) -> Callable[[Sequence[tuple[str, list[Nugget], NDArray[np.float16]]]], list[list[Nugget]]] | None:
