@@ -71,7 +71,6 @@ def main() -> None:
     atexit.register(gc.freeze)  # a last search for garbage would add a tenth of a second to every run
     if sys.argv[1:2] != ["train"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's own threads would only spin beside our workers
-        sys.setswitchinterval(0.0003)  # between two graphs a worker needs Python briefly, and its core waits till then
     # Importing and building the commands that do not run would slow every start.
     app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
