@@ -133,7 +133,7 @@ def normalized(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().translate(WITHOUT_ACCENTS).split())
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _readings(text: str) -> tuple[tuple[Language, Phrase], ...]:
     """Every language is tried, because stored results and short texts do not say which one they are in."""
     text = normalized(text)
@@ -184,7 +184,7 @@ def _number(word: str, language: Language) -> int:
     return language.numbers.get(word) or int("".join(str(int(unicodedata.numeric(digit))) for digit in word))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _resolved(time: Time, article: date | None) -> Period | None:
     try:
         if time.phrase.year is not None and (time.phrase.month or time.phrase.days is None):
