@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
@@ -28,7 +28,7 @@ from eventnugget.text.segmentation import sentences
 WITHHELD = Path(__file__).parent.parent / "recipes" / "withheld-types.txt"
 CURVE = (0, 1, 5, 20, 100)
 CORRECTIONS = 30
-SPEED_ROUNDS = 5
+SPEED_ROUNDS = 3
 DUEE_IN_ENGLISH = {
     "竞赛行为-胜负": "win or defeat",
     "产品行为-发布": "product launch",
@@ -202,24 +202,27 @@ class Benchmark:
     def speed(self) -> None:
         """Each round times both models, so that other work on the machine affects them alike."""
         text = self.read("tac-open/dev")
-        print("\nCPU time of a taught model on tac-open dev, over that of its base")
-        for name, task in {"5 types of CASIE": self.casie, "20 commonest open types": self.open_events}.items():
+        print("\n| Taught types | Nuggets | The full job | Triggers only | (on tac-open dev, over those of the base)")
+        rarer = self.open_events._replace(types=commonest_types(self.open_events.dev, 100)[-20:])
+        tasks = {"20 rarer open types": rarer, "20 commonest open types": self.open_events}
+
+        def nuggets(detector: Detector, triggers_only: bool = True) -> int:
+            return sum(len(d.nuggets) for d in detector.pipe(text, triggers_only=triggers_only, workers=1))
+
+        for name, task in tasks.items():
             self.taught(task._replace(dev=[]), 5, 0)
-            taught = eventnugget.teach(
-                eventnugget.read(self.work / "examples.csv"), self.work / "both", base=self.english
-            )
-            for triggers_only in (True, False):
-                runs = [
-                    lambda d=d, t=triggers_only: list(d.pipe(text, triggers_only=t, workers=1))
-                    for d in (taught, self.english)
-                ]
-                ratio = median(seconds(runs[0]) / seconds(runs[1]) for _ in range(min(SPEED_ROUNDS, self.draws)))
-                print(f"{name}, {'triggers only' if triggers_only else 'the full job'}: {ratio:.2f}", flush=True)
+            examples = eventnugget.read(self.work / "examples.csv")
+            taught = eventnugget.teach(examples, self.work / "both", base=self.english)
+            ratios = [nuggets(taught) / nuggets(self.english)]
+            for triggers_only in (False, True):
+                runs = [partial(nuggets, detector, triggers_only) for detector in (taught, self.english)]
+                ratios.append(median(seconds(runs[0]) / seconds(runs[1]) for _ in range(min(SPEED_ROUNDS, self.draws))))
+            print(f"| {name} |", *(f"{ratio:.2f} |" for ratio in ratios), flush=True)
 
 
-def commonest_types(documents: Iterable[Document]) -> list[str]:
+def commonest_types(documents: Iterable[Document], count: int = 20) -> list[str]:
     counts = Counter(n.type for document in documents for n in document.nuggets if n.type not in TAC_TYPES)
-    return [name for name, _ in counts.most_common(20)]
+    return [name for name, _ in counts.most_common(count)]
 
 
 def bracketed(document: Document, nugget: Nugget) -> str:

@@ -59,6 +59,25 @@ def test_a_counter_example_reaches_its_sense_among_other_sentences(english, tmp_
     detector = eventnugget.teach(eventnugget.read(EXAMPLES_FOLDER / "my-types.csv"), tmp_path / "model", base=english)
     text = "Floods hit the valley on Thursday. A farmer recalled that the river had been as high only once in his life."
     assert found(detector, text) == {("Floods", "flood")}
+    assert [n.start for n in detector("Toyota recalled the cars. She recalled her childhood.").nuggets] == [7]
+    assert "flood" not in dict(map(reversed, found(detector, "The ticket office was flooded with calls.")))
+
+
+def test_a_word_scores_more_near_the_topic_that_its_type_is_named_after(english, tmp_path):
+    def scores(name):
+        examples = [
+            "Ann [found] a vulnerability.",
+            "The vulnerability was [discovered].",
+            "We [spotted] the vulnerability.",
+        ]
+        detector = taught(
+            tmp_path, "\n".join(["type,example", *(f"{name},{each}" for each in examples)]), english, only=True
+        )
+        texts = [f"Researchers found a {thing} in the printer." for thing in ("vulnerability", "coin")]
+        return [max((n.score for n in each.nuggets), default=0) for each in detector.pipe(texts, threshold=0)]
+
+    (on_topic, off_topic), (plain_on_topic, plain_off_topic) = scores("Discover vulnerability"), scores("Discover")
+    assert on_topic > 0.5 and off_topic < plain_off_topic and on_topic - off_topic > plain_on_topic - plain_off_topic
 
 
 def test_a_new_type_gets_realis_arguments_and_coreference(mine):
@@ -147,6 +166,14 @@ def test_a_code_with_nothing_to_explain_it_gets_a_warning(english, tmp_path, cap
     assert "line 3" in warning and "'T2'" in warning
 
 
+def test_what_will_have_little_effect_gets_a_warning(english, tmp_path, caplog):
+    german = "flood,Die Stadt wurde am Montag nach dem starken Regen völlig [überflutet]."
+    taught(tmp_path, f"type,example,description\n{german},\nLife.Die,,Someone dies.\n", english)
+    language, description = (record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+    assert "line 2" in language and "(de)" in language
+    assert "line 3" in description and "'Life.Die'" in description
+
+
 def test_a_model_taught_from_the_default_learns_in_any_language_and_finds_in_all(tmp_path):
     rows = "type,example\nA,El río [inundó] el pueblo.\nA,Las [inundaciones] siguen.\nB,四川发生[地震]。\nwildfire,\n"
     detector = taught(tmp_path, rows, None, only=True)
@@ -185,18 +212,39 @@ def test_the_report_names_the_types_that_are_confused(english, tmp_path):
     assert taught(tmp_path, rows, english).manifest.training["taught"]["A"]["confused"] == {"B": 1}
 
 
+def corrected(folder, detector, texts, new_type):
+    """Teach a model its own table of results, in which `new_type` has given each row its type."""
+    eventnugget.write(detector.pipe(texts), folder / "found.csv")
+    with (folder / "found.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with (folder / "found.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"type": new_type(row)} for row in rows)
+    return eventnugget.teach(eventnugget.read(folder / "found.csv"), folder / "corrected", base=detector)
+
+
 def test_a_corrected_table_removes_and_retypes_what_the_model_found(mine, tmp_path):
     texts = ["Fans flooded the streets, and rain flooded the pitch.", "Rebels attacked the convoy."]
-    eventnugget.write(mine.pipe(texts), tmp_path / "found.csv")
-    with (tmp_path / "found.csv").open(encoding="utf-8-sig", newline="") as file:
-        header, *rows = csv.reader(file)
-    for row in rows:
-        row[header.index("type")] = {"5": "", "7": "ambush"}.get(row[header.index("start")], "Weather.RiverFlood")
-    with (tmp_path / "found.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-    corrected = eventnugget.teach(eventnugget.read(tmp_path / "found.csv"), tmp_path / "model", base=mine)
-    results = [[(nugget.start, nugget.type) for nugget in document.nuggets] for document in corrected.pipe(texts)]
+    detector = corrected(
+        tmp_path, mine, texts, lambda row: {"5": "", "7": "ambush"}.get(row["start"], "Weather.RiverFlood")
+    )
+    results = [[(nugget.start, nugget.type) for nugget in document.nuggets] for document in detector.pipe(texts)]
     assert results == [[(35, "Weather.RiverFlood")], [(7, "ambush")]]
+
+
+def test_one_type_in_both_rows_of_a_double_tag_removes_the_other(english, tmp_path):
+    text = "Gunmen killed seven people."
+    assert found(english, text) == {("killed", "Conflict.Attack"), ("killed", "Life.Die")}
+    assert found(corrected(tmp_path, english, [text], lambda _: "Life.Die"), text) == {("killed", "Life.Die")}
+
+
+def test_a_table_with_many_wrong_rows_makes_the_scores_of_taught_types_less_sure(mine, tmp_path):
+    places = [f"{age} {place}" for age in ("old", "new", "only") for place in ("farm", "school", "church", "mill")]
+    right, wrong = ([f"The {event} damaged the {place}." for place in places] for event in ("flood", "earthquake"))
+    detector = corrected(tmp_path, mine, right + wrong, lambda row: row["type"] * (row["type"] != "earthquake"))
+    before, after = (next(n.score for n in d(NEWS[0]).nuggets if n.type == "Product recall") for d in (mine, detector))
+    assert 0.3 < after < before - 0.05
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from eventnugget.detectors.model_set import Code, ModelSet
 from eventnugget.detectors.transformer.teaching.clues import ALL_TYPES, Clue, Kind, in_its_sentence
-from eventnugget.detectors.transformer.teaching.names import levels, other_forms, readings
+from eventnugget.detectors.transformer.teaching.names import as_a_name, levels, other_forms, readings
 from eventnugget.display.glossary import Note
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
@@ -40,6 +40,7 @@ class Syllabus:
         self._numbers = {label_key(name): number for number, name in enumerate(names)}
         self._first_seen: dict[int, str] = {}
         self._respelt: set[str] = set()
+        self._foreign: set[str] = set()
         self._clues: dict[tuple[str, Span, Kind, int], tuple[Code, Clue]] = {}
         self._first_label: dict[tuple[str, Span], Clue] = {}
         self._corrected: list[tuple[Code, Clue]] = []
@@ -53,9 +54,17 @@ class Syllabus:
         if not labels:
             return
         view = view_of(document)
+        route = self._router(view.text)
+        if route.foreign and route.foreign not in self._foreign:
+            self._foreign.add(route.foreign)
+            log.warning(
+                "%s: the model does not read this language (%s), so such examples teach little",
+                document.where,
+                route.foreign,
+            )
         parts = [
             (start + first, view.text[start + first : start + last], language)
-            for start, end, language in self._router(view.text).stretches
+            for start, end, language in route.stretches
             for first, last in passages(view.text[start:end])
         ]
         for name, raw_span in labels:
@@ -101,12 +110,22 @@ class Syllabus:
     def _add_row(self, row: Document, number: int) -> None:
         """Take from a row of a table of examples what describes its type."""
         if number < self._trained_types:
+            if TYPE_DESCRIPTION in row.extra:
+                log.warning(
+                    "%s: a description does not change the built-in type %r; only examples do",
+                    row.where,
+                    self.names[number],
+                )
             return
         note = self.notes.setdefault(self.names[number], {})
         if isinstance(description := row.extra.get(TYPE_DESCRIPTION), str):
             note.setdefault("definition", description)
             text = view_of(Document(row.id, description)).text
-            self._keep(self._router.language_of(text), Clue(text, (0, len(text)), Kind.DESCRIPTION, number, row.where))
+            language = self._router.language_of(text)
+            self._keep(language, Clue(text, (0, len(text)), Kind.DESCRIPTION, number, row.where))
+            if name := as_a_name(text, language):
+                for clue in _name_clues(name, language, number, row.where):
+                    self._keep(language, clue)
         for nugget in row.nuggets or ():
             note.setdefault("example", f"{row.text[: nugget.start]}[{nugget.text}]{row.text[nugget.end :]}")
 
@@ -130,11 +149,7 @@ class Syllabus:
         for number, where in self._first_seen.items():
             name = self.names[number]
             language = self._router.language_of(levels(name)[-1])
-            clues = [
-                Clue(*reading, kind, number, where)
-                for kind, read in ((Kind.NAME, readings), (Kind.FORM, other_forms))
-                for reading in read(name, language)
-            ]
+            clues = _name_clues(name, language, number, where)
             if clues[0].is_code and number not in shown:
                 log.warning("%s: the name %r says nothing by itself; add examples or a description", where, name)
             if not (clues[0].is_code and "definition" in self.notes.get(name, {})):
@@ -159,3 +174,8 @@ class Syllabus:
                 if stated.isdisjoint(given[place]) or len(rows[place]) >= len(given[place]):
                     counter = rows[place][0]._replace(kind=Kind.COUNTER_EXAMPLE)
                     yield from ((language, counter._replace(type=n)) for n in sorted(given[place] - stated))
+
+
+def _name_clues(name: str, language: Code, number: int, where: str) -> list[Clue]:
+    ways = (Kind.NAME, readings), (Kind.FORM, other_forms)
+    return [Clue(*reading, kind, number, where) for kind, read in ways for reading in read(name, language)]

@@ -15,7 +15,7 @@ from eventnugget.detectors.transformer.packing import Floats, Integers
 from eventnugget.detectors.transformer.teaching.space import LEFT, RIGHT, Units, normalized, sigmoid
 from eventnugget.detectors.transformer.triggers import TriggerScheme
 
-_TRUST = 0.5
+_TRUST = 0.55
 """In the encoder's own idea, which is of other types."""
 _RIDGE = 1.0
 _OWN_WORD_SCALE = 0.5

@@ -1,8 +1,8 @@
 """Where a score contradicts a clue, the least change that puts it right, for that word and those much like it.
 
 There are two support vector machines, each starting from the scores as they stand. The first reaches the word in
-its sense, wherever it occurs. The second reaches little more than the clue's own sentence, and settles what the
-first has left. Both kernels are exactly 0 between words that are not much alike.
+its sense, wherever it occurs. The second reaches little more than the same word in the clue's own sentence, and
+settles what the first has left. Both kernels are exactly 0 between words that are not much alike.
 """
 
 from collections.abc import Callable
@@ -81,12 +81,12 @@ class Corrections(NamedTuple):
 
     def __call__(self, views: Views, contexts: Callable[[Integers], Floats]) -> Doubles:
         """What to add to the logit of each word for each type. `contexts` gives those of the few that need one."""
-        of_states = views.state @ self.states.T
-        changes: Doubles = _kernel(of_states + views.spelling @ self.spellings.T, _SAME_SENSE) @ self.changes[0]
-        may_be_reached = (_kernel(of_states + 1, _SAME_SENTENCE) > 0) & self.changes[1].any(axis=1)
+        of_states, of_spellings = views.state @ self.states.T, views.spelling @ self.spellings.T
+        changes: Doubles = _kernel(of_states + of_spellings, _SAME_SENSE) @ self.changes[0]
+        may_be_reached = (_kernel(of_states + of_spellings, _SAME_SENTENCE) > 0) & self.changes[1].any(axis=1)
         if len(near := np.flatnonzero(may_be_reached.any(axis=1))):
             likeness = _kernel(of_states[near] + contexts(near) @ self.contexts.T, _SAME_SENTENCE)
-            changes[near] += likeness @ self.changes[1]
+            changes[near] += (likeness * may_be_reached[near]) @ self.changes[1]
         return changes
 
 

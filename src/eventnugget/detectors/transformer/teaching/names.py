@@ -75,7 +75,7 @@ def other_forms(name: str, language: str | None) -> Iterator[tuple[str, Span]]:
     if not (ranks := _ranks(language)):
         return
     grammar, words = _GRAMMARS[language], _words(levels(name)[-1].lower(), ranks)
-    telling = [word for word in words if not 0 < ranks.get(word, 0) <= _FUNCTION_WORDS]
+    telling = _telling(words, ranks)
     for word in telling if len(telling) <= _MOST_WORDS else ():
         others = [other for other in telling if other != word]
         stems = {word.removesuffix(ending) for ending in grammar.endings}
@@ -85,6 +85,17 @@ def other_forms(name: str, language: str | None) -> Iterator[tuple[str, Span]]:
                 yield _filled("{}", form)
             for sentence in grammar.in_the_past if form.endswith(grammar.past) else ():
                 yield _filled(sentence, form, " ".join([grammar.article, *others] if others else [grammar.pronoun]))
+
+
+def as_a_name(description: str, language: str | None) -> str | None:
+    """A description of a few words, such as *A volcano erupts*, can be read in all the ways of a name too."""
+    ranks = _ranks(language)
+    telling = _telling(regex.findall(r"\p{L}+", description.lower()), ranks)
+    return " ".join(telling) if ranks and 0 < len(telling) < _MOST_WORDS else None
+
+
+def _telling(words: list[str], ranks: Mapping[str, int]) -> list[str]:
+    return [word for word in words if not 0 < ranks.get(word, 0) <= _FUNCTION_WORDS]
 
 
 def _ranks(language: str | None) -> Mapping[str, int]:
