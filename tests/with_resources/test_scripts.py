@@ -54,6 +54,7 @@ SCRIPTS = {
         "{data} --baseline {encoder} --rounds 1 --headlines 5 --translated 1",
         ["One sentence", "spancat", "5 headlines", "| Job | es | zh |", "| `detect --triggers-only` |"],
     ),
+    "benchmarks/tradeoff.py": ("{data} {work} --model {model}", ["| Gate at 50% |", "| Pruned to 33% |"]),
     "recipes/build.py": (
         "{data}/corpora {work} --output {work}/out --written {data} --encoder {multilingual} --languages en es",
         ["out/en", "out/es"],
