@@ -97,12 +97,7 @@ def test_an_events_arguments_do_not_depend_on_the_padding(base):
 
 @pytest.mark.parametrize(
     ("options", "int8", "tolerance"),
-    [
-        ({"full_layers": 1}, True, 0.02),
-        ({"full_layers": 2, "activation": "relu"}, True, 0.02),
-        ({}, False, 0.004),
-        ({"lookup_neurons": 8}, False, 0.004),
-    ],
+    [({"full_layers": 1}, True, 0.02), ({"full_layers": 2, "activation": "relu"}, True, 0.02), ({}, False, 0.004)],
 )
 def test_the_export_computes_what_the_network_does_and_can_be_read_back(base, tmp_path, options, int8, tolerance):
     network, design, tokenizer = network_from(base, **options)
@@ -110,8 +105,6 @@ def test_the_export_computes_what_the_network_does_and_can_be_read_back(base, tm
     network.arguments.role_head.bias.zero_()
     network.arguments.type_gains.uniform_(0.5, 1.5)
     network.type_head.weight.zero_()
-    if network.lookup:
-        network.lookup.down_proj.weight.normal_()
     model, finder = written(network, replace(design, gate=0), tokenizer, tmp_path, int8=int8)
     encoded = model.encode([TEXT], lambda _, states, __: np.arange(len(states)) % 2 == 1, all_sentences=True)
     cells = finder.tag(encoded, np.arange(2), np.arange(2))

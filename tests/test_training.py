@@ -13,7 +13,6 @@ from toy import TOY_SETTINGS, build_encoder, labels, toy_corpus
 import eventnugget
 from eventnugget import Document, InputError, Nugget, TransformerSettings
 from eventnugget.detectors.transformer.training import selection, trainer
-from eventnugget.detectors.transformer.training.bases import load_base
 from eventnugget.detectors.transformer.training.fitting import Fitter
 from eventnugget.detectors.transformer.training.selection import Selector
 
@@ -65,14 +64,6 @@ def test_the_seed_decides_the_model(tmp_path, encoder):
 def test_pruning_gives_a_smaller_model_that_still_learns(tmp_path, encoder, model):
     assert f1(train(tmp_path / "small", encoder, settings={"share_kept": 0.5})) > 95
     assert (tmp_path / "small" / "upper.onnx").stat().st_size < 0.9 * (model / "upper.onnx").stat().st_size
-
-
-def test_heads_can_be_pruned_alone_and_token_vectors_adapted(tmp_path, encoder, model):
-    assert f1(train(tmp_path / "new", encoder, settings={"heads_kept": 0.5, "lookup_neurons": 16})) > 95
-    plain, new = (load_base(TransformerSettings(base=str(folder))) for folder in (model, tmp_path / "new"))
-    assert 2 * len(new.layers[0]["q_proj.weight"]) == len(plain.layers[0]["q_proj.weight"])
-    assert len(new.layers[0]["up_proj.weight"]) == len(plain.layers[0]["up_proj.weight"])
-    assert not new.weights["embeddings"].equal(plain.weights["embeddings"])
 
 
 @pytest.mark.parametrize("family", ["roberta", "modernbert"])

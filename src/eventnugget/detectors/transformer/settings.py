@@ -40,17 +40,7 @@ class TransformerSettings(Settings):
         path=True,
     )
     share_kept: float = setting(1.0, "Below 1, attention heads and neurons are pruned, for speed.", least=0.01, most=1)
-    heads_kept: float | None = setting(
-        None, "The share of attention heads that pruning leaves. Default: as for neurons.", least=0.01, most=1
-    )
-    lookup_neurons: int = setting(
-        0, "Neurons that adapt each token's vector. They cost no time, as the model stores their results.", least=0
-    )
     activation: str | None = setting(
         None, "Of the feed-forward blocks; relu is faster. Default: the base's.", choices=("gelu", "relu")
     )
     dropout: float = setting(0.1, "The share of activations dropped in training.", least=0, most=0.9)
-
-    @property
-    def prunes(self) -> bool:
-        return self.share_kept < 1 or (self.heads_kept or 1) < 1

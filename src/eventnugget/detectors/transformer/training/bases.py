@@ -99,7 +99,7 @@ def suited_to(base: Base, settings: TransformerSettings) -> TransformerSettings:
             raise InputError(f"{settings.base} has {depth} layers; give --{name.replace('_', '-')} no more than that")
     spared = 0 if base.is_small else depth // 3
     full = min(settings.full_layers or base.full_layers or depth - spared, depth - 1)
-    frozen = 0 if settings.prunes else min(spared, full - 1)  # a frozen layer cannot be pruned
+    frozen = min(spared, full - 1) if settings.share_kept == 1 else 0  # a frozen layer cannot be pruned
     argument_layers = len(base.argument_layers) if base.roles else _USUAL_ARGUMENT_LAYERS
     is_pruned = len(base.layers[0]["q_proj.weight"]) < width
     rate = min(2e-4, 2e-4 * (384 / width) ** 1.3) * (_RATE_FACTOR_IF_PRUNED if is_pruned else 1)

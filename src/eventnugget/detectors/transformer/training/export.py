@@ -29,7 +29,7 @@ _LSTM_GATES = [0, 3, 1, 2]
 def export(network: Network, sample: Sequence[Integers] = ()) -> dict[str, bytes]:
     """Give the files by name. Their weights are float, or int8 if there is a `sample` of windows to scale them for."""
     observed = observe(network, sample) if sample else {}
-    table, scales = quantize_rows(as_array(network.token_vectors(slice(None))), 127)
+    table, scales = quantize_rows(as_array(network.embeddings), 127)
     files = {
         LOWER_FILE: _lower_graph(Graph(network, observed), network),
         UPPER_FILE: _upper_graph(Graph(network, observed), network),

@@ -67,7 +67,7 @@ class Fitter:
 
     @property
     def has_final_shape(self) -> bool:
-        return not self._settings.prunes or self._rounds_done == _PRUNING_ROUNDS
+        return self._settings.share_kept == 1 or self._rounds_done == _PRUNING_ROUNDS
 
     def weights(self) -> dict[str, Tensor]:
         """A copy of all that training changes."""
@@ -114,8 +114,7 @@ class Fitter:
         progress = (self.steps_taken / self.steps - _PRUNING_STARTS) / (_PRUNING_ENDS - _PRUNING_STARTS)
         rounds = min(int(progress * _PRUNING_ROUNDS), _PRUNING_ROUNDS)
         if not self.has_final_shape and rounds > self._rounds_done:
-            neurons_kept = self._settings.share_kept
-            self._pruner.prune(self._settings.heads_kept or neurons_kept, neurons_kept, rounds / _PRUNING_ROUNDS)
+            self._pruner.prune(self._settings.share_kept, rounds / _PRUNING_ROUNDS)
             self._rounds_done = rounds
 
 

@@ -67,7 +67,6 @@ class Network(nn.Module):
         self.scheme, self.width = scheme, weights["embeddings"].shape[1]
         # Frozen token vectors keep words that training never saw close to their trained neighbours.
         self.register_buffer("embeddings", weights["embeddings"], persistent=False)
-        self.lookup = LookupLayer(self.embeddings, settings.lookup_neurons) if settings.lookup_neurons else None
         has_positions = "positions" in weights
         self.positions = nn.Parameter(weights["positions"][: settings.window].clone()) if has_positions else None
         self.embedding_norm = norm(weights, "embedding_norm", base.epsilon)
@@ -113,10 +112,6 @@ class Network(nn.Module):
             if shares_types:
                 self.gate_head.get_parameter(kind).copy_(base.weights[f"gate_head.{kind}"])
 
-    def token_vectors(self, tokens: Tensor | slice) -> Tensor:
-        vectors = self.embeddings[tokens]
-        return vectors + self.lookup(vectors) if self.lookup else vectors
-
     def label_weight(self) -> Tensor:
         weight: Tensor = self.label_head.weight + self.membership @ self.type_head.weight
         return weight
@@ -125,7 +120,7 @@ class Network(nn.Module):
         """A token becomes a candidate if one of its two gate logits is above its value in `gates`."""
         every = Packing(present)
         positions = 0 if self.positions is None else self.positions.index_select(0, every.positions)
-        states = self.dropout(self.embedding_norm(self.token_vectors(tokens[present]) + positions))
+        states = self.dropout(self.embedding_norm(self.embeddings[tokens[present]] + positions))
         for layer in self.lower:
             states = layer(states, every, states, every)
         token_states, gate_logits = states, self.gate_head(self.last_norm(states))
@@ -137,26 +132,6 @@ class Network(nn.Module):
         own = self.last_norm(own)
         logits = functional.linear(self.dropout(own), self.label_weight(), self.label_head.bias)
         return Output(token_states, gate_logits, is_candidate, own, logits)
-
-
-class LookupLayer(nn.Module):
-    """Adapts each token's vector to the task. It sees no context, so export folds it into the table of vectors.
-
-    Unlike training the table itself, it also moves the words that training never saw, along with their neighbours.
-    """
-
-    def __init__(self, embeddings: Tensor, neurons: int) -> None:
-        super().__init__()
-        width = embeddings.shape[1]
-        self.up_proj, self.down_proj = nn.Linear(width, neurons), nn.Linear(neurons, width)
-        self._scale = float(embeddings.std()) / 2
-        for parameter in self.down_proj.parameters():
-            nn.init.zeros_(parameter)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        neurons = functional.gelu(self.up_proj(functional.layer_norm(vectors, vectors.shape[-1:])))
-        change: Tensor = self._scale * self.down_proj(neurons)
-        return change
 
 
 class ArgumentTagger(nn.Module):

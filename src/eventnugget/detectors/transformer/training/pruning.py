@@ -33,12 +33,12 @@ class Pruner:
             heads += _effect_of_inputs(layer.o_proj).view(layer.heads, -1).sum(dim=1).square()
             neurons += _effect_of_inputs(layer.down_proj).square()
 
-    def prune(self, heads_kept: float, neurons_kept: float, progress: float) -> None:
+    def prune(self, share_kept: float, progress: float) -> None:
         """Go this part of the way to the final shape, on a logarithmic scale."""
         for layer, heads, neurons, sizes in zip(self._layers, self._heads, self._neurons, self._sizes, strict=True):
             all_heads, all_neurons, factor = sizes
-            blocks = round(all_neurons * (factor * neurons_kept) ** progress / _NEURONS_AT_ONCE)
-            kept_heads = _highest(heads, round(all_heads * heads_kept**progress))
+            blocks = round(all_neurons * (factor * share_kept) ** progress / _NEURONS_AT_ONCE)
+            kept_heads = _highest(heads, round(all_heads * share_kept**progress))
             channels = torch.arange(layer.o_proj.in_features, device=heads.device).view(layer.heads, -1)
             self._narrow([layer.q_proj, layer.k_proj, layer.v_proj], layer.o_proj, channels[kept_heads].flatten())
             self._narrow(layer.up_projections, layer.down_proj, _highest(neurons, max(1, blocks) * _NEURONS_AT_ONCE))
