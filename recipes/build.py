@@ -36,7 +36,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TEACHER = TransformerSettings(
     base="FacebookAI/xlm-roberta-large",
     type_encoder=MULTILINGUAL,
-    epochs=5,
+    epochs=6,
     learning_rate=3e-5,
     batch_pieces=8192,
     window=512,
@@ -46,10 +46,11 @@ TEACHER = TransformerSettings(
 )
 STUDENT = TransformerSettings(
     type_encoder=MULTILINGUAL,
-    learning_rate=5e-4,
-    batch_pieces=32768,
+    epochs=12,
+    learning_rate=6e-4,
+    batch_pieces=16384,
     argument_layers=3,
-    lookup_neurons=1536,
+    share_kept=1 / 3,
     activation="relu",
 )
 _UNLABELLED_REPEATS = 3
@@ -66,8 +67,6 @@ class Language:
     """How many variants of its text to make."""
     vocabulary: dict = field(default_factory=dict)
     """How to cut the student's base down to the language, if it is multilingual."""
-    translated_from: dict[str, str] = field(default_factory=dict)
-    """Languages with more text, each with the Apertium pair that turns it into this one."""
 
 
 LANGUAGES = {
@@ -79,7 +78,6 @@ LANGUAGES = {
         replace(STUDENT, base=MULTILINGUAL, full_layers=3, epochs=32, learning_rate=4e-4),
         variants=6,
         vocabulary={"fold": vocabulary.without_accents, "script": "[a-z]", "size": 26_000, "layers": 9},
-        translated_from={"en": "eng-spa"},
     ),
     "zh": Language(
         "-zh",
@@ -149,17 +147,8 @@ class Recipe:
     def variants(self, code: str) -> list[Document]:
         if not (path := self.work / f"variants-{code}.jsonl").exists():
             rewriter = variants.Rewriter(self._settings(TEACHER).base, self.labelled(code))
-            texts = list(rewriter.variants(_passages(self.text(code)), LANGUAGES[code].variants))
-            if translations := _passages(self.translations(code)):
-                texts += [*translations, *rewriter.variants(translations, 1)]
-            _write(texts, path)
+            _write(rewriter.variants(_passages(self.text(code)), LANGUAGES[code].variants), path)
         return _read(path)
-
-    def translations(self, code: str) -> Iterator[Document]:
-        for other, pair in LANGUAGES[code].translated_from.items():
-            if not (path := self.work / f"translations-{other}-{code}.jsonl").exists():
-                _write(variants.translations(_passages(self.text(other)), pair), path)
-            yield from _read(path)
 
     def student(self, code: str) -> TransformerSettings:
         settings, cut = self._settings(LANGUAGES[code].student), LANGUAGES[code].vocabulary
@@ -167,9 +156,7 @@ class Recipe:
             return settings
         if not (base := self.work / f"{Path(settings.base).name}-{code}").exists():
             with atomic.replacing(base) as draft:
-                vocabulary.cut_encoder(
-                    settings.base, draft, _passages([*self.text(code), *self.translations(code)]), **cut
-                )
+                vocabulary.cut_encoder(settings.base, draft, _passages(self.text(code)), **cut)
         return replace(settings, base=str(base))
 
     def lessons(self, code: str) -> tuple[Path, Path]:

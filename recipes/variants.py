@@ -1,11 +1,10 @@
-"""More text for the students, made from the corpora: headlines, translations, and variants with other words.
+"""More text for the students, made from the corpora: headlines, and variants with other words.
 
 A small network learns the teacher's labels of a few million words by heart. In a variant the same sentence
 comes with another verb, tense or subject, and the teacher says what that changes.
 """
 
 import random
-import subprocess
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -48,13 +47,6 @@ def headlines(passages: Iterable[str], lessons: Lessons) -> list[str]:
                     clause = max(_PUNCTUATION.split(passage[run[0][0] : run[-1][1]]), key=len).strip()
                     found.add(clause[:1].upper() + clause[1:])
     return sorted(found - {""})
-
-
-def translations(passages: Sequence[str], pair: str) -> list[str]:
-    """By Apertium's rules. The result is clumsy, but it has many words for events that a small corpus lacks."""
-    command = ["apertium", "-u", pair]
-    translated = subprocess.run(command, input="\n\n¶\n\n".join(passages), capture_output=True, text=True, check=True)
-    return [regex.sub(" +", " ", passage).strip() for passage in translated.stdout.split("¶")]
 
 
 class Rewriter:
