@@ -1,9 +1,11 @@
 """Teaching the bundled English model, from the command line and from Python."""
 
 import csv
+import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import eventnugget
@@ -239,6 +241,13 @@ def test_one_type_in_both_rows_of_a_double_tag_removes_the_other(english, tmp_pa
     assert found(corrected(tmp_path, english, [text], lambda _: "Life.Die"), text) == {("killed", "Life.Die")}
 
 
+def test_a_blanked_row_of_a_double_tag_holds_for_a_trigger_of_several_words(tmp_path):
+    chinese, text = eventnugget.load("zh"), "武装分子炸死了三名士兵。"
+    assert {name for _, name in found(chinese, text)} == {"Conflict.Attack", "Life.Die"}
+    detector = corrected(tmp_path, chinese, [text], lambda row: row["type"] * (row["type"] == "Life.Die"))
+    assert {name for _, name in found(detector, text)} == {"Life.Die"}
+
+
 def test_a_table_with_many_wrong_rows_makes_the_scores_of_taught_types_less_sure(mine, tmp_path):
     places = [f"{age} {place}" for age in ("old", "new", "only") for place in ("farm", "school", "church", "mill")]
     right, wrong = ([f"The {event} damaged the {place}." for place in places] for event in ("flood", "earthquake"))
@@ -260,6 +269,15 @@ def test_what_cannot_be_taught_is_refused_and_nothing_is_written(run, rows, word
     Path("types.csv").write_text(rows)
     assert run("teach", "types.csv", "-m", "en", "-o", "model").refused(*words)
     assert not Path("model").exists()
+
+
+def test_a_taught_model_that_lacks_a_part_is_refused_when_it_is_opened(mine, run):
+    files, content = dict(mine.models.main.read_files()), io.BytesIO()
+    with np.load(io.BytesIO(files["taught.npz"])) as stored:
+        np.savez(content, **{name: stored[name] for name in stored if name != "likeness"})
+    mine.manifest.write(Path("model"), files | {"taught.npz": content.getvalue()})
+    Path("news.txt").write_text(NEWS[0])
+    assert run("detect", "news.txt", "-m", "model").refused("does not fit", "likeness")
 
 
 def test_a_base_with_no_type_space_and_a_folder_of_other_files_are_refused(run):

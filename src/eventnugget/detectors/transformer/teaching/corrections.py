@@ -123,6 +123,7 @@ def _signs(table: Table, type_count: int, trained_types: int) -> Doubles:
     signs[spans[types == ALL_TYPES]] = -1
     signs[spans[is_example & (types >= trained_types)], trained_types:] = -1
     signs[spans[types != ALL_TYPES], types[types != ALL_TYPES]] = np.where(is_example, 1, -1)[types != ALL_TYPES]
-    # The other words of an example's trigger may be "the" or "was", which say nothing either way.
-    of_rows: Doubles = signs[spans] * (table["is_head"] | (~is_example & (signs[spans] <= 0).all(axis=1)))[:, None]
-    return of_rows
+    # The other words of an example's trigger may be "the" or "was", which say nothing either way. But any word of a
+    # counter-example could bring back the type that it speaks against.
+    of_other_words = np.where(is_example[:, None], 0, signs[spans].clip(max=0))
+    return np.where(table["is_head"][:, None], signs[spans], of_other_words)

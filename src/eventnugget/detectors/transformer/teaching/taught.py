@@ -49,7 +49,7 @@ class Learnt:
     def from_bytes(cls, content: bytes) -> Self:
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             parts: list[Any] = [Network, Topics, Gate, Corrections, Boundaries, Sureness]
-            fitted = (part(*map(stored.get, part._fields)) for part in parts)
+            fitted = (part(*(stored[field] for field in part._fields)) for part in parts)
             return cls(stored["names"].tolist(), stored["table"], *fitted)
 
     def to_bytes(self) -> bytes:
