@@ -241,6 +241,13 @@ def test_one_type_in_both_rows_of_a_double_tag_removes_the_other(english, tmp_pa
     assert found(corrected(tmp_path, english, [text], lambda _: "Life.Die"), text) == {("killed", "Life.Die")}
 
 
+def test_one_row_of_a_double_tag_from_each_copy_of_a_sentence_keeps_the_other(english, tmp_path):
+    text = "Gunmen killed seven people."
+    eventnugget.write(english.pipe([text, text], types="Life.Die"), tmp_path / "found.csv")
+    detector = eventnugget.teach(eventnugget.read(tmp_path / "found.csv"), tmp_path / "model", base=english)
+    assert found(detector, text) == {("killed", "Conflict.Attack"), ("killed", "Life.Die")}
+
+
 def test_a_blanked_row_of_a_double_tag_holds_for_a_trigger_of_several_words(tmp_path):
     chinese, text = eventnugget.load("zh"), "武装分子炸死了三名士兵。"
     assert {name for _, name in found(chinese, text)} == {"Conflict.Attack", "Life.Die"}

@@ -2,6 +2,7 @@
 
 import logging
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from eventnugget.detectors.model_set import Code, ModelSet
@@ -10,7 +11,7 @@ from eventnugget.detectors.transformer.teaching.names import as_a_name, levels, 
 from eventnugget.display.glossary import Note
 from eventnugget.document import Document, Span
 from eventnugget.errors import InputError
-from eventnugget.formats.tables.labels import NONE, REJECTED, TYPE_DESCRIPTION, TYPE_NAME
+from eventnugget.formats.tables.labels import NONE, REJECTED, ROW_PLACE, TYPE_DESCRIPTION, TYPE_NAME
 from eventnugget.ontology import label_key
 from eventnugget.pipeline.language import Router
 from eventnugget.text.segmentation import passages
@@ -43,7 +44,8 @@ class Syllabus:
         self._foreign: set[str] = set()
         self._clues: dict[tuple[str, Span, Kind, int], tuple[Code, Clue]] = {}
         self._first_label: dict[tuple[str, Span], Clue] = {}
-        self._corrected: list[tuple[Code, Clue]] = []
+        self._corrected: list[tuple[Code, Clue, str]] = []
+        """Each row of a corrected table, with the mention that it is about."""
 
     def add(self, document: Document) -> None:
         if isinstance(name := document.extra.get(TYPE_NAME), str) and name.lower() != NONE:
@@ -75,7 +77,8 @@ class Syllabus:
             if name.strip().lower() != NONE:
                 clue = clue._replace(kind=Kind.EXAMPLE, type=self._number(name, document.where))
             if is_corrected:  # one row of a double tag may be blanked, and the other kept
-                self._corrected.append((language, clue))
+                mention = f"{document.extra.get(ROW_PLACE, document.id)} {raw_span}"
+                self._corrected.append((language, clue, mention))
             else:
                 self._refuse_contradiction(clue)
             self._keep(language, clue)
@@ -158,20 +161,23 @@ class Syllabus:
     def _replaced_types(self) -> Iterator[tuple[Code, Clue]]:
         """A corrected row with none of the types that the model gives its trigger is a counter-example to those.
 
-        So is the second of two rows with one type, which were a double tag. A row that is merely gone says nothing.
+        So is the second of two rows with one type about one mention, which was a double tag. A sentence may also stand
+        in several documents, and a row that is merely gone says nothing.
         """
         for language, member in self._models.members.items():
             rows: dict[tuple[str, Span], list[Clue]] = {}
-            for clue in (clue for code, clue in self._corrected if code == language):
+            mentions: dict[tuple[str, Span], list[str]] = {}
+            for _, clue, mention in (row for row in self._corrected if row[0] == language):
                 rows.setdefault((clue.passage, clue.span), []).append(clue)
+                mentions.setdefault((clue.passage, clue.span), []).append(mention)
             texts = list(dict.fromkeys(passage for passage, _ in rows))
             given: dict[tuple[str, Span], set[int]] = {}
             for text, findings in zip(texts, member.open().find(texts, _LEAST_SCORE, triggers_only=True), strict=True):
                 for nugget in findings.nuggets:
                     given.setdefault((text, (nugget.start, nugget.end)), set()).add(self.names.index(nugget.type))
             for place in filter(rows.__contains__, given):
-                stated = {clue.type for clue in rows[place]}
-                if stated.isdisjoint(given[place]) or len(rows[place]) >= len(given[place]):
+                stated, most_rows = {clue.type for clue in rows[place]}, max(Counter(mentions[place]).values())
+                if stated.isdisjoint(given[place]) or most_rows >= len(given[place]):
                     counter = rows[place][0]._replace(kind=Kind.COUNTER_EXAMPLE)
                     yield from ((language, counter._replace(type=n)) for n in sorted(given[place] - stated))
 

@@ -29,6 +29,8 @@ TYPE_NAME, TYPE_DESCRIPTION = "type_name", "type_description"
 """The keys in `Document.extra` for the `type` and `description` of a row in a table of examples."""
 REJECTED = "rejected_triggers"
 """The key in `Document.extra` for the spans whose type was blanked. Only a corrected table's documents have it."""
+ROW_PLACE = "row_place"
+"""The key in `Document.extra` for the id and `start` of a corrected row, which the rows of a double tag share."""
 
 Sources = Callable[[Reading], Mapping[str, Document]]
 """Reads the documents that `--sources` names, by id."""
@@ -162,7 +164,8 @@ def _corrected_sentences(rows: Iterable[_Row], report: Report) -> Iterator[Docum
             sentence, start, sentence_start = row.cell("sentence"), row.number("start"), row.number("sentence_start")
             hint = None if start is None or sentence_start is None else start - sentence_start
             span = _locate(row, sentence, (0, len(sentence)), hint)
-            blank = Document(f"{row.document.id}/{number}", sentence, origin=row.document.origin)
+            place = {ROW_PLACE: f"{row.document.id} {start}"}
+            blank = Document(f"{row.document.id}/{number}", sentence, extra=place, origin=row.document.origin)
             yield _labelled(blank, [(row, span)], report, is_partial=True)
 
 
