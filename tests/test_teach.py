@@ -176,6 +176,26 @@ def test_what_will_have_little_effect_gets_a_warning(english, tmp_path, caplog):
     assert "line 3" in description and "'Life.Die'" in description
 
 
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The bundled encoders score these below the threshold.")
+@pytest.mark.parametrize(
+    ("rows", "text", "expected"),
+    [
+        (
+            "type,description\nT1,A volcano erupts.\n",
+            "Etna erupted on Friday, and flights were cancelled.",
+            ("erupted", "T1"),
+        ),
+        (
+            "type,example\nA,El río [inundó] el pueblo.\nA,Las [inundaciones] siguen.\n",
+            "The river flooded the town after the earthquake.",
+            ("flooded", "A"),
+        ),
+    ],
+)
+def test_a_type_is_found_far_from_what_was_taught(tmp_path, rows, text, expected):
+    assert expected in found(taught(tmp_path, rows, None, only=True), text)
+
+
 def test_a_model_taught_from_the_default_learns_in_any_language_and_finds_in_all(tmp_path):
     rows = "type,example\nA,El río [inundó] el pueblo.\nA,Las [inundaciones] siguen.\nB,四川发生[地震]。\nwildfire,\n"
     detector = taught(tmp_path, rows, None, only=True)
