@@ -13,6 +13,7 @@ from eventnugget.text.segmentation import word_count
 from eventnugget.text.view import view_of
 
 RARE_BELOW = 10
+_MOST_LISTED = 40
 _NO_REALIS = "no realis"
 _COUNTS = (
     *("documents", "unlabelled_documents", "documents_without_events", "words", "nuggets"),
@@ -107,9 +108,9 @@ class CorpusSummary:
         sizes = {name: by_realis.total() for name, by_realis in sorted(self._labels.items())}
         stated = {name: n for name, n in realis.items() if name != _NO_REALIS}
         if rare := [f"{name} ({n})" for name, n in (sizes | stated).items() if n < RARE_BELOW]:
-            yield f"Rare labels, with under {RARE_BELOW} nuggets: {', '.join(rare)}"
+            yield f"Rare labels, with under {RARE_BELOW} nuggets: {_some(rare)}"
         if rare := [f"{name} ({n})" for name, n in sorted(self._roles.items()) if n < RARE_BELOW]:
-            yield f"Rare roles, with under {RARE_BELOW} arguments: {', '.join(rare)}"
+            yield f"Rare roles, with under {RARE_BELOW} arguments: {_some(rare)}"
         spellings = defaultdict(list)
         for kind, names in (("type", sizes), ("role", self._roles)):
             for name in names:
@@ -126,3 +127,9 @@ class CorpusSummary:
             yield f"Nuggets that repeat the span and type of another: {self._counts['repeats']}"
         if copies := [ids for ids in self._ids_by_text.values() if len(ids) > 1]:
             yield f"Texts that occur more than once: {len(copies)}, such as {' and '.join(copies[0][:2])}"
+
+
+def _some(names: list[str]) -> str:
+    """An open set of types can have hundreds of rare ones, which would bury the other warnings."""
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f", and {more} more" if more > 0 else "")
