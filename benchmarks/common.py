@@ -5,17 +5,21 @@ import compileall
 import os
 import platform
 import random
+import re
 import subprocess
 import sys
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import eventnugget
 from eventnugget.system.cores import available_cores
+
+SECONDS_BETWEEN_SAMPLES = 1
 
 
 class Cost(NamedTuple):
@@ -52,11 +56,25 @@ def measure(*arguments: object, python: str = sys.executable) -> Cost:
     environment = os.environ | ({} if python == sys.executable else {"PYTHONPATH": ""})
     command, started = [python, "-m", "eventnugget", *map(str, arguments)], time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
+    with ThreadPoolExecutor(1) as pool:
+        ending, together = pool.submit(lambda: (os.wait4(process.pid, 0), time.perf_counter())), 0.0
+        while not wait([ending], SECONDS_BETWEEN_SAMPLES).done:
+            together = max(together, megabytes_with_forks(process.pid))
+    (_, status, usage), ended = ending.result()
     if status:
         raise RuntimeError(f"eventnugget {arguments} failed")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes)
+    largest = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Cost(ended - started, usage.ru_utime + usage.ru_stime, max(largest, together))
+
+
+def megabytes_with_forks(pid: int) -> float:
+    """What a process and its forks hold on Linux, where a page that they share counts once."""
+    try:
+        forks = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        sizes = "".join(Path(f"/proc/{each}/smaps_rollup").read_text() for each in (pid, *forks))
+    except OSError:  # it has just ended, or this is another system
+        return 0
+    return sum(map(int, re.findall(r"^Pss: +(\d+)", sizes, re.MULTILINE))) * 1024 / 1e6
 
 
 def compile_package() -> None:

@@ -1,6 +1,8 @@
 """A model made of rules, which fills in every field of a nugget and needs no training."""
 
+import json
 import re
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,10 +61,24 @@ def use_rules(monkeypatch):
     return SMALL_MODEL
 
 
-def watch_passages(monkeypatch, model_class):
-    """Return a list that collects the passages which models of this class read."""
-    seen, find = [], model_class.find
-    monkeypatch.setattr(
-        model_class, "find", lambda self, texts, *a, **k: seen.extend(texts) or find(self, texts, *a, **k)
-    )
-    return seen
+class PassagesRead:
+    """Collects the passages that models of a class read. They go into a file, so that forks can add theirs."""
+
+    def __init__(self, monkeypatch, model_class):
+        self._file, find = tempfile.TemporaryFile("a+b", buffering=0), model_class.find  # noqa: SIM115
+
+        def watched(model, texts, *arguments, **options):
+            self._file.write("".join(f"{json.dumps(text)}\n" for text in texts).encode())
+            return find(model, texts, *arguments, **options)
+
+        monkeypatch.setattr(model_class, "find", watched)
+
+    def __iter__(self):
+        self._file.seek(0)
+        return map(json.loads, self._file.read().splitlines())
+
+    def __len__(self):
+        return sum(1 for _ in self)
+
+    def clear(self):
+        self._file.truncate(0)

@@ -2,7 +2,9 @@ import errno
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import distributed
 import filelock
 import pytest
 from processes import empty_home, local_cluster, process, wait_until
-from rule_model import RuleModel, use_rules, watch_passages
+from rule_model import PassagesRead, RuleModel, use_rules
 from toy import toy_corpus
 
 import eventnugget
@@ -45,7 +47,7 @@ def undisturbed(detect, known_outputs):
 
 @pytest.fixture
 def passages_seen(monkeypatch, detector):
-    return watch_passages(monkeypatch, type(detector.model))
+    return PassagesRead(monkeypatch, type(detector.model))
 
 
 def replace_line(number, line):
@@ -86,6 +88,37 @@ def test_a_killed_job_goes_on_where_it_stopped(detect, undisturbed, model, one_d
     assert not Path("out.csv").exists()
     assert "Resuming" in detect().err
     assert sorted(path.name for path in Path().iterdir()) == ["in.jsonl", "out.csv"]
+    assert Path("out.csv").read_bytes() == undisturbed()
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Workers are forked only on Linux.")
+@pytest.mark.parametrize(
+    ("victim", "number", "code"),
+    [
+        ("job", signal.SIGKILL, -9),
+        ("group", signal.SIGINT, 130),
+        ("group", signal.SIGTERM, 143),
+        ("fork", signal.SIGKILL, 1),
+    ],
+)
+def test_a_job_and_its_forks_end_together_and_keep_the_work(detect, undisturbed, model, victim, number, code):
+    command = ["eventnugget", "detect", "in.jsonl", "-m", model, "-o", "out.csv", "--workers", 3]
+    with process(*command, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
+        wait_until(lambda: journal_lines() > 3)
+        forks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        os.kill({"job": job.pid, "group": -job.pid, "fork": int(forks[0])}[victim], number)
+        messages = job.communicate()[1]
+    wait_until(lambda: not any(map(is_running, forks)))
+    assert len(forks) == 2 and job.returncode == code and "Traceback" not in messages
+    assert ("a worker was killed" in messages) == (victim == "fork")
+    assert "Resuming" in detect().err
     assert Path("out.csv").read_bytes() == undisturbed()
 
 
@@ -170,7 +203,7 @@ def test_cuda_is_refused(detect):
 
 
 def test_arguments_and_links_are_the_same_after_resuming_and_on_dask(run, monkeypatch):
-    folder, seen = use_rules(monkeypatch), watch_passages(monkeypatch, RuleModel)
+    folder, seen = use_rules(monkeypatch), PassagesRead(monkeypatch, RuleModel)
     story = "Jos&eacute; will marry in the spring. Gunmen killed the baker. \ud83d She married. "
     records = [json.dumps({"text": story * size}) for size in (1, 400, 2, 600, 3)]
 

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 from processes import local_cluster
-from rule_model import SMALL_MODEL, watch_passages
+from rule_model import SMALL_MODEL, PassagesRead
 
 import eventnugget
 from eventnugget import InputError, ModelError, Nugget
@@ -140,7 +140,7 @@ def test_the_command_counts_and_stops_only_for_languages_without_a_model(run):
 
 
 def test_a_mixed_job_gives_the_same_after_resuming_and_on_dask(run, monkeypatch, opened):
-    texts, seen = [f"{EN}\n\n{ES}", ES, EN] * 600, watch_passages(monkeypatch, OneWordModel)
+    texts, seen = [f"{EN}\n\n{ES}", ES, EN] * 600, PassagesRead(monkeypatch, OneWordModel)
     write_texts(*texts, None)
     assert run("detect", "in.jsonl", "-o", "resumed.jsonl", "--workers", 1).refused("line 1801")
     write_texts(*texts)

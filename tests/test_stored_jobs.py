@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from rule_model import SMALL_MODEL, STORED, watch_passages
+from rule_model import SMALL_MODEL, STORED, PassagesRead
 
 import eventnugget
 
@@ -14,7 +14,7 @@ FILTERS = ["--types", "Life.Die,Life.Marry", "--realis", "Actual", "--threshold"
 
 @pytest.fixture
 def seen(monkeypatch):
-    return watch_passages(monkeypatch, type(eventnugget.load(SMALL_MODEL).model))
+    return PassagesRead(monkeypatch, type(eventnugget.load(SMALL_MODEL).model))
 
 
 @pytest.fixture

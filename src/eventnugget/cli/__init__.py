@@ -71,6 +71,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # a last search for garbage would add a tenth of a second to every run
     if sys.argv[1:2] != ["train"]:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's own threads would only spin beside our workers
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"  # so would the tokenizer's, which also complain of a fork
     # Importing and building the commands that do not run would slow every start.
     app = build_app([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:

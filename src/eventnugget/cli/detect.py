@@ -50,7 +50,7 @@ def detect(
         str | None, Option(metavar="CODE", help="Read everything as en, es or zh. Default: chosen for each paragraph.")
     ] = None,
     any_language: Annotated[bool, Option("--any-language", help="Go on if most of the input is foreign.")] = False,
-    workers: Annotated[int | None, Option(metavar="N", help="Threads to use. Default: one a core.")] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Cores to use. Default: all.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     device: Annotated[Literal["cpu", "cuda"], Option(help="Models run on the CPU, so cuda is refused.")] = "cpu",
     skip_bad: SkipBad = False,
@@ -75,7 +75,7 @@ def detect(
         triggers_only=triggers_only,
         per=per,
     )
-    pool = choose_workers(options.models, threads=workers, scheduler=scheduler)
+    pool = choose_workers(options.models, count=workers, scheduler=scheduler)
     job = Job(inputs, options, pool, skip_bad=skip_bad, any_language=any_language or language is not None)
     on_screen = target == STANDARD_OUTPUT and sys.stdout.isatty()
     if on_screen and output is None and to is None and per == "mention":

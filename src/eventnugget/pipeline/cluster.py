@@ -38,7 +38,7 @@ class Cluster(Workers):
         self._threads, self._counted_at = 0, 0.0
 
     @contextmanager
-    def executor(self) -> Iterator[Executor]:
+    def started(self) -> Iterator[None]:
         with self._explained():
             self._client = distributed.Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
         # Closing the client drops its tasks, and makes the scheduler free its models.
@@ -46,13 +46,14 @@ class Cluster(Workers):
             with self._explained():
                 if not self._client.nthreads():
                     log.warning("The scheduler has no workers yet; waiting for some")
-            yield self._client.get_executor(pure=False)
+            self._executor: Executor = self._client.get_executor(pure=False)
+            yield
 
-    def submit(self, executor: Executor, search: Search, shard: Shard) -> Future[bytes]:
+    def submit(self, search: Search, shard: Shard) -> Future[bytes]:
         with self._explained():
             plugins = [self._sent(language) for language in languages_in(shard)]
             # Inside a partial, the text is opaque to Dask, which would take a string for the key of a task.
-            return executor.submit(partial(_find_events, plugins, search, shard))
+            return self._executor.submit(partial(_find_events, plugins, search, shard))
 
     def _sent(self, language: Code) -> str:
         """Send a language's model to the workers, unless they have it already, and return its name there."""
@@ -69,7 +70,7 @@ class Cluster(Workers):
                 self._client.nthreads()
             return decode(future.result(), shard)
 
-    def threads(self) -> int:
+    def capacity(self) -> int:
         # Workers come and go, so they are counted again now and then.
         if not self._threads or time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             with self._explained():

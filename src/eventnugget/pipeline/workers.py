@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from typing import Any
@@ -15,41 +15,42 @@ from eventnugget.pipeline.options import Search
 from eventnugget.pipeline.shards import Found, Shard, find
 from eventnugget.system.cores import available_cores
 
-_BATCHES_AHEAD_PER_THREAD = 3
+_BATCHES_AHEAD_PER_WORKER = 3
 _SINGLE_SHARDS = 16
 _SHARDS_IN_A_BATCH = 2
-"""More would be hardly faster, and each thread would hold more memory."""
+"""More would be hardly faster, and each worker would hold more memory."""
 
 _Batch = list[tuple[Shard, Found | None]]
 """Shards that one worker gets together, each with its results if an earlier run has recorded them."""
 
 
 class Workers(ABC):
-    """A place where a model runs: threads on this machine, or a Dask cluster."""
+    """A place where a model runs: threads or forks on this machine, or a Dask cluster."""
 
     @abstractmethod
-    def executor(self) -> AbstractContextManager[Executor]:
+    def started(self) -> AbstractContextManager[None]:
         """Start the workers. Leaving the block drops the work that is still waiting."""
 
     @abstractmethod
-    def submit(self, executor: Executor, search: Search, shard: Shard) -> Future[Any]: ...
+    def submit(self, search: Search, shard: Shard) -> Future[Any]: ...
+
+    def result(self, future: Future[Any], shard: Shard) -> Found:
+        found: Found = future.result()
+        return found
 
     @abstractmethod
-    def result(self, future: Future[Any], shard: Shard) -> Found: ...
-
-    @abstractmethod
-    def threads(self) -> int:
+    def capacity(self) -> int:
         """Say how many batches can run at once."""
 
     def run(self, search: Search, shards: Iterator[Shard], journal: Journal | None) -> Iterator[Found]:
         """Yield each shard's results in order. With a journal, old work is taken from it and new work is added."""
         pending: deque[tuple[_Batch, Future[Any] | None]] = deque()
-        with self.executor() as executor:
+        with self.started():
             for own in _batches(shards):
                 batch = [(shard, journal.recall(shard) if journal else None) for shard in own]
                 passages = _still_to_do(batch)
-                pending.append((batch, self.submit(executor, search, passages) if passages else None))
-                while len(pending) > _BATCHES_AHEAD_PER_THREAD * self.threads():
+                pending.append((batch, self.submit(search, passages) if passages else None))
+                while len(pending) > _BATCHES_AHEAD_PER_WORKER * self.capacity():
                     yield from self._finished(*pending.popleft(), journal)
             while pending:
                 yield from self._finished(*pending.popleft(), journal)
@@ -75,29 +76,30 @@ def _still_to_do(batch: _Batch) -> Shard:
     return [passage for shard, found in batch if found is None for passage in shard]
 
 
+def worker_count(chosen: int | None) -> int:
+    if chosen is not None and not 1 <= chosen <= 1024:
+        raise InputError(f"the number of workers is {chosen}; give 1 to 1024")
+    return chosen or available_cores()
+
+
 class Threads(Workers):
-    """Workers on this machine. They share the models, whose matrix products run outside Python's lock."""
+    """Workers in this process. They share the models, whose matrix products run outside Python's lock."""
 
     def __init__(self, models: ModelSet, count: int | None = None) -> None:
-        if count is not None and not 1 <= count <= 1024:
-            raise InputError(f"the number of workers is {count}; give 1 to 1024")
-        self._models, self._count = models, count or available_cores()
+        self._models, self._count = models, worker_count(count)
 
     @contextmanager
-    def executor(self) -> Iterator[Executor]:
-        pool = ThreadPoolExecutor(self._count)
+    def started(self) -> Iterator[None]:
+        self._pool = ThreadPoolExecutor(self._count)
         try:
-            yield pool
+            yield
         finally:
-            pool.shutdown(cancel_futures=True)
+            self._pool.shutdown(cancel_futures=True)
 
-    def submit(self, executor: Executor, search: Search, shard: Shard) -> Future[Found]:
-        return executor.submit(find, self._models, search, shard)
+    def submit(self, search: Search, shard: Shard) -> Future[Found]:
+        return self._pool.submit(find, self._models, search, shard)
 
-    def result(self, future: Future[Found], shard: Shard) -> Found:
-        return future.result()
-
-    def threads(self) -> int:
+    def capacity(self) -> int:
         return self._count
 
     def run(self, search: Search, shards: Iterator[Shard], journal: Journal | None) -> Iterator[Found]:

@@ -11,11 +11,12 @@ from eventnugget.display.glossary import TAUGHT
 from eventnugget.document import Document
 from eventnugget.errors import InputError, needs_extra
 from eventnugget.formats.report import Report
+from eventnugget.pipeline.forks import Forks, can_fork
 from eventnugget.pipeline.journal import Journal
 from eventnugget.pipeline.language import CountingRouter, GuardedRouter
 from eventnugget.pipeline.options import Options
 from eventnugget.pipeline.run import run
-from eventnugget.pipeline.workers import Threads, Workers
+from eventnugget.pipeline.workers import Threads, Workers, worker_count
 from eventnugget.system.progress import progress
 from eventnugget.system.streams import is_stream
 from eventnugget.text.view import view_of
@@ -25,11 +26,12 @@ from eventnugget.workflows.write import output_format, write_as
 log = logging.getLogger(__name__)
 
 
-def choose_workers(models: ModelSet, *, threads: int | None, scheduler: str | None) -> Workers:
-    """Threads on this machine, or the Dask cluster at the address `scheduler`."""
+def choose_workers(models: ModelSet, *, count: int | None, scheduler: str | None) -> Workers:
+    """Forks or threads on this machine, or the Dask cluster at the address `scheduler`."""
     if not scheduler:
-        return Threads(models, threads)
-    if threads is not None:
+        count = worker_count(count)
+        return Forks(models, count) if count > 1 and can_fork(models) else Threads(models, count)
+    if count is not None:
         raise InputError("--workers is for this machine; with --scheduler, start that many Dask workers")
     with needs_extra("cluster"):
         from eventnugget.pipeline.cluster import Cluster
