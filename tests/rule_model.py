@@ -65,20 +65,22 @@ class PassagesRead:
     """Collects the passages that models of a class read. They go into a file, so that forks can add theirs."""
 
     def __init__(self, monkeypatch, model_class):
-        self._file, find = tempfile.TemporaryFile("a+b", buffering=0), model_class.find  # noqa: SIM115
+        self._folder, find = tempfile.TemporaryDirectory(), model_class.find
+        self._path = Path(self._folder.name, "passages")
+        self.clear()
 
         def watched(model, texts, *arguments, **options):
-            self._file.write("".join(f"{json.dumps(text)}\n" for text in texts).encode())
+            with self._path.open("ab", buffering=0) as file:
+                file.write("".join(f"{json.dumps(text)}\n" for text in texts).encode())
             return find(model, texts, *arguments, **options)
 
         monkeypatch.setattr(model_class, "find", watched)
 
     def __iter__(self):
-        self._file.seek(0)
-        return map(json.loads, self._file.read().splitlines())
+        return map(json.loads, self._path.read_bytes().splitlines())
 
     def __len__(self):
         return sum(1 for _ in self)
 
     def clear(self):
-        self._file.truncate(0)
+        self._path.write_bytes(b"")
