@@ -82,13 +82,13 @@ class Forks(Workers):
         from concurrent.futures import ProcessPoolExecutor
 
         release_free_memory()
+        gc.freeze()  # a search for garbage would write to every shared page, and so copy it
         return ProcessPoolExecutor(self._forks, multiprocessing.get_context("fork"), _start, (self._models,))
 
 
 def _start(models: ModelSet) -> None:
     global _inherited
     _inherited = models
-    gc.freeze()  # a search for garbage would write to every shared page, and so copy it
     os.setpgrp()  # Ctrl+C and the like then reach only the parent, which stops its forks in good order
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a pool that has lost one fork ends the others with this
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -52,8 +52,8 @@ class Workers(ABC):
                 pending.append((batch, self.submit(search, passages) if passages else None))
                 while len(pending) > _BATCHES_AHEAD_PER_WORKER * self.capacity():
                     yield from self._finished(*pending.popleft(), journal)
-            while pending:
-                yield from self._finished(*pending.popleft(), journal)
+            last = [found for each in pending for found in self._finished(*each, journal)]
+        yield from last  # with the workers gone, their memory is free for finishing a huge document
 
     def _finished(self, batch: _Batch, future: Future[Any] | None, journal: Journal | None) -> Iterator[Found]:
         new = iter(self.result(future, _still_to_do(batch)) if future else ())
