@@ -9,6 +9,7 @@ from eventnugget.text.segmentation import sentences, words
         ["Dr. Peña left the U.S. on Monday. ", "He is ill."],
         ["La Dra. Vega volvió de EE. UU. el martes. ", "¿Quién la acusó? ", "¡Nadie lo sabe!"],
         ["LA DRA. VEGA LLEGO AYER. ", "El Tte. Ruiz la acuso en EE. UU. ", "Mr. Lee left at 5 p. m. on Monday."],
+        ["Gómez y Cía. cerró en Cd. Juárez. ", "Dijo que no. ", "Murió en el mar. ", "He left on Mar. 3."],
         ["警方逮捕三人\n", "据报道\uff0c在U.S.工作的三人昨天\n被警方在家中\n逮捕。"],
         [
             "他说“我不走。”",

@@ -113,7 +113,7 @@ class InputFile:
 
     def _undecodable(self, where: str) -> InputError:
         return InputError(
-            f"{where}: not valid {self.encoding}; name its encoding with --encoding (cp1252, utf-16, ...)"
+            f"{where}: not valid {self.encoding}; name its encoding with --encoding (cp1252, utf-16, gb18030, big5)"
         )
 
 

@@ -32,6 +32,7 @@ _OTHER_WORD = regex.compile(r"[\p{L}--\p{Latin}][[\p{L}\p{M}]--\p{Latin}]*", reg
 _HAN, _KANA = regex.compile(r"\p{Han}+"), regex.compile(r"[\p{Hiragana}\p{Katakana}]+")
 # Chinese takes in a name with no space around it, which English never does with a Chinese word.
 _LATIN_TOUCHING_HAN = regex.compile(r"[A-Za-z]\p{Han}|\p{Han}[A-Za-z]")
+_HAN_BETWEEN_NAMES = regex.compile(r"[A-Za-z] \p{Han}+ [A-Z]")
 # What its neighbours have and Spanish lacks, since they share so many other words with it.
 _NOT_SPANISH = re.compile(
     r"ao|aos|as|com|da|das|do|em|na|os|pela|um|uma|foi|ou|hoje"  # Portuguese
@@ -81,7 +82,8 @@ def identify(text: str) -> str | None:
         han, kana = ("".join(script.findall(other, concurrent=False)) for script in (_HAN, _KANA))
         # Latin names are common in any script, so they count for less. A Chinese word has about two characters.
         size = len(other) / 5 + 0.3 * (len(han) + len(kana))
-        name_size = 0.1 if _LATIN_TOUCHING_HAN.search(text) else 0.4
+        has_only_names = not any(map(str.islower, words)) and _HAN_BETWEEN_NAMES.search(text)
+        name_size = 0.1 if has_only_names or _LATIN_TOUCHING_HAN.search(text) else 0.4
         if size > max(0.5, sum(1 if word.islower() else name_size for word in words)):
             return _in_another_script(other, han, kana)
     return _in_latin_script(words)
@@ -175,6 +177,8 @@ def _without_names(written: list[str]) -> list[str]:
 
 
 def _in_latin_script(written: list[str]) -> str | None:
+    if len(written) == 3 and _only_names_tell_spanish(written):
+        return "es"
     words = _without_names(written)
     if (english := _evidence(words, "en")) >= _SURELY_ENGLISH:
         return "en"
@@ -192,6 +196,14 @@ def _in_latin_script(written: list[str]) -> str | None:
     # One rare word among names is no sign of another language, whatever fastText makes of it.
     may_be_foreign = len(written) > 2 and (english < 1.5 * _UNKNOWN_WORD or len(words) > 2 or not unnamed.isascii())
     return _weigh(_probabilities(unnamed), english, spanish, may_be_foreign=may_be_foreign) if unnamed else None
+
+
+def _only_names_tell_spanish(written: list[str]) -> bool:
+    """In "Rusia invade Ucrania", the verb is of both languages, but English has other names for the countries."""
+    english, spanish, (subject, verb, target) = word_ranks("en"), word_ranks("es"), written
+    names = [name for name in (subject, target) if name.istitle() and name in spanish]
+    is_shared = verb.islower() and verb in english and (verb in spanish or _has_listed_form(verb, "es"))
+    return len(names) == 2 and is_shared and any(name not in english and name.lower() not in english for name in names)
 
 
 def _weigh(guesses: dict[str, float], english: float, spanish: float, *, may_be_foreign: bool) -> str | None:
@@ -236,6 +248,10 @@ def _is_inflected(word: str, language: str) -> bool:
     """Say whether a word that no list has is another form of a listed one. Headlines have verb forms of their own."""
     if any(word in ranks or word.capitalize() in ranks for ranks in map(word_ranks, _PRIOR)):
         return False
+    return _has_listed_form(word, language)
+
+
+def _has_listed_form(word: str, language: str) -> bool:
     ranks, endings = word_ranks(language), _ENDINGS[language]
     stems = (word.removesuffix(ending) for ending in endings if word.endswith(ending))
     return any(stem + ending in ranks for stem in stems if len(stem) >= _SHORTEST_STEM for ending in endings)

@@ -29,16 +29,19 @@ _COUNTED_WORD = regex.compile(rf"[^\s{_UNSPACED}]+|\S")
 # The splitter's English rules serve all three languages, once the dots that would mislead them are hidden.
 _SPANISH_ABBREVIATION = (
     r"(?i:sra|srta|sres|sras|dra|dres|dña|lic|ing|arq|gral|tte|cnel|sgto|excm[oa]|ilm[oa]|mons|profa"
-    r"|pdte|st[oa]|uds?|vds?|av|avda|n[uú]m|p[aá]gs?|aprox)|EE|CC|FF|JJ|RR"
+    r"|pdte|st[oa]|uds?|vds?|av|avda|n[uú]m|p[aá]gs?|aprox"
+    r"|cmte|fco|mtr[oa]|pbro|pte)|Cap|Cd|Dip|Edo|Gob|EE|CC|FF|JJ|RR"
 )
 _MISLEADING_DOT = regex.compile(
     rf"""\.(?:
         (?<=\b(?:{_SPANISH_ABBREVIATION})\.)
-      | (?<=\b(?:UU|OO|AA|HH|[ap]\.\ m)\.)(?=,?\ \p{{Ll}})  # these may also end a sentence
+      | (?<=\b(?:UU|OO|AA|HH|Cía|[ap]\.\ m)\.)(?=,?\ \p{{Ll}})  # these may also end a sentence
       | (?<=\p{{Han}}\p{{P}}?[A-Z][a-z]?(?:\.[A-Z])?\.)  # an initial or a title inside Chinese
     )""",
     regex.VERBOSE,
 )
+# These words would be taken for March and for a number.
+_NO_ABBREVIATION = regex.compile(r"\. (?<=\b(mar|no)\. )(?=[\p{Lu}¿¡])")
 # The splitter takes UTF-8, which cannot hold the lone surrogates that JSON can. It also ends a sentence at a
 # full-width decimal point.
 _MISLEADING_CHARACTER = re.compile(r"[\ud800-\udfff\uff0e](?:(?<!\uff0e)|(?<=\d.)(?=\d))")
@@ -67,6 +70,7 @@ def passages(text: str, within: Span | None = None) -> Iterator[Span]:
 def sentence_starts(passage: str) -> list[int]:
     """Give the offset at which each sentence starts."""
     plain = _MISLEADING_DOT.sub(" ", passage, concurrent=False)
+    plain = _NO_ABBREVIATION.sub("! ", plain, concurrent=False)
     if not passage.isascii():
         plain = _MISLEADING_CHARACTER.sub(" ", plain)
         plain = _AFTER_CHINESE_STOP.sub(r"\1X", plain)

@@ -125,8 +125,8 @@ ENGLISH = Language(
     ),
     past=(
         r"\b(was|were|had|did)(n['’]t)?\b|\b(may|might|could|would|should|must|to)( not)? have\b"
-        r"|\b(alleg\w+|reportedly|accused|suspected|suspicion|charged with|convicted of|den(y|ies|ied)|foiled)\b"
-        r"|\b(tried|attempted|failed|refused) to\b"
+        r"|\b(alleg\w+|reportedly|accus(e[ds]?|ing)|suspected|suspicion|charged with|convicted of|den(y|ies|ied))\b"
+        r"|\b((tried|attempted|failed|refused) to|foiled)\b"
     ),
     undecided=r"\b(was|were|had been) (\w+ly )?(due|to|going|meant|expected|scheduled|set|planned)\b( to| for)?",
     past_verb=r"\b(\w{2,}[^e\W]ed|shot|met|fled|left|sold|bought|paid|stole|took|went|came|struck|held|beat|made)\b",
@@ -175,18 +175,25 @@ SPANISH = Language(
         r"este": {"this": 1},
         r"fin de semana": {"weekend": 1},
         r"(primavera|verano|otono|\w+ (tri|se)mestre) del? (?P<year>\d{4})": {},
-        r"el|la|del?|en|al?|por|mismo|mes de|ano (?=\d)": {},
+        r"el|la|del?|en|al?|por|mismo|mes de|ano (?=\d)|dia de (?=ayer|hoy|manana)": {},
         r"principios|primeros|inicios|comienzos|mediados|final(es)?|fines": {},
         r"la manana|manana del? |tarde|noche|madrugada|mediodia|medianoche|(primer|ultim)as? horas?": {},
         r"(las? (NUMBER)([:.,]\d\d)?|\d\d?[:.]\d\d)( horas)?( hora local| gmt)?": {},
     },
     not_a_date=(
-        r"\b(desde|hasta|entre|cada|ese|aquel|(antes|despues|a partir) del?) (el |la )?⟦|\b(la|esta) ⟦manana⟧"
+        r"\b(desde|hasta|entre|cada|ese|aquel|(antes|despues|a partir) del?) (el |la )?⟦"
+        r"|\b(la|esta|esa|aquella|una) ⟦manana⟧|⟦una manana"
         r"|⟧ (siguiente|anterior|de ese|de aquel|a\. ?c\b)"
     ),
     topical=r"\b(hoy|ayer|anoche|(este|pasado|próximo) (mes|año)|el (pasado|próximo) \d|esta semana)",
-    future=r"\b(\w+rán?|\w+(ar|er|ir|dr)emos|van? a|previst[oa]s?|programad[oa]s?|convocad[oa]s?|prevé|planean?)\b",
-    past=r"\b(fue|fueron|hab(ía|ría)n?|haber|presunt\w+|supuest\w+|acusad\w+ de|neg(ó|aron)|niegan?|intent(ó|aron))\b",
+    future=(
+        r"\b(?!(?-i:Irán|IRÁN)\b|teherán)\w*(ar|er|ir|dr|br|querr)(án?|emos)\b"
+        r"|\b(van? a|previst[oa]s?|programad[oa]s?|convocad[oa]s?|prevé|planean?)\b"
+    ),
+    past=(
+        r"\b(fue|fueron|hab(ía|ría)n?|haber|presunt\w+|supuest\w+|acusad\w+ de|acusan?|niegan?)\b"
+        r"|\b((acus|neg|intent)(ó|aron)|han? (negado|intentado)|no han? \w+[ai]do)\b"
+    ),
     undecided=r"\b(estaban? (previst|programad)\w+|iban? a|(?!habría)\w+(ar|er|ir|dr)ían?)\b",
     past_verb=r"\b\w+(ó|aron|ieron)\b",
 )
@@ -231,10 +238,14 @@ CHINESE = Language(
         r"凌晨|清晨|早[上晨]?|[上中下]午|傍晚|晚[上间間]?|深夜|午夜|夜[里间間晚]?": {},
         r"(NUMBER)[点點时時]((NUMBER)分?|半)?(左右|[许許]|多)?": {},
     },
-    not_a_date=r"(自|从|從|截至|直到|每|同年|[当當次翌]年|[公西]元前|[农農阴陰][历曆])⟦|⟧([以之][来來前后後]|起|至)",
+    not_a_date=(
+        r"(自|从|從|截至|直到|每|同年|[当當次翌]年|[公西]元前|[农農阴陰][历曆])⟦"
+        r"|⟧([以之][来來前后後]|起(?![诉訴火飞飛义義])|至(?!少))"
+    ),
     topical=r"[今昨明][天日]|[今去明]年|本月",
-    future=r"[将將](?![军軍领領近])|[拟擬]|[计計][划劃]|[预預][计計定]|定[于於]|[准準][备備]|打算",
-    past=r"涉嫌|被[控指]|指控|曾|已|否[认認]|未遂|[试試企][图圖]|[没沒]有",
+    # 将 also marks an object, as in 将其抓获. That is the likelier sense in a clause that is already about the past.
+    future=r"[将將](?![军軍领領近其他她之伤傷])|[拟擬]|[计計][划劃]|[预預][计計定]|定[于於]|[准準][备備]|打算",
+    past=r"(涉嫌|被[控指]|指控|曾|[试試企][图圖])(\w{0,30}[将將](?![于於在被面]))?|已|否[认認]|未(?![来來成])|[没沒]有",
     undecided=r"原(定|[计計][划劃])[于於]?",
     past_verb=r"了",
 )
