@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import Mock
 
 import distributed
 import filelock
@@ -98,28 +99,41 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Workers are forked only on Linux.")
-@pytest.mark.parametrize(
-    ("victim", "number", "code"),
-    [
-        ("job", signal.SIGKILL, -9),
-        ("group", signal.SIGINT, 130),
-        ("group", signal.SIGTERM, 143),
-        ("fork", signal.SIGKILL, 1),
-    ],
-)
-def test_a_job_and_its_forks_end_together_and_keep_the_work(detect, undisturbed, model, victim, number, code):
+@pytest.fixture
+def forked_job(detect, model):
+    """Start a job, and give it with the ids of its forks once it is under way."""
+    if sys.platform != "linux":
+        pytest.skip("Workers are forked only on Linux.")
     command = ["eventnugget", "detect", "in.jsonl", "-m", model, "-o", "out.csv", "--workers", 3]
     with process(*command, stderr=subprocess.PIPE, text=True, start_new_session=True) as job:
         wait_until(lambda: journal_lines() > 3)
-        forks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
-        os.kill({"job": job.pid, "group": -job.pid, "fork": int(forks[0])}[victim], number)
-        messages = job.communicate()[1]
+        forks = list(map(int, Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()))
+        assert len(forks) == 2
+        yield job, forks
+
+
+@pytest.mark.parametrize(("name", "code"), [("SIGKILL", -9), ("SIGINT", 130), ("SIGTERM", 143)])
+def test_a_job_and_its_forks_end_together_and_keep_the_work(detect, undisturbed, forked_job, name, code):
+    job, forks = forked_job
+    # A terminal signals the whole group, and a kill may hit the parent alone.
+    os.kill(job.pid if name == "SIGKILL" else -job.pid, signal.Signals[name])
+    assert "Traceback" not in job.communicate()[1] and job.returncode == code
     wait_until(lambda: not any(map(is_running, forks)))
-    assert len(forks) == 2 and job.returncode == code and "Traceback" not in messages
-    assert ("a worker was killed" in messages) == (victim == "fork")
     assert "Resuming" in detect().err
     assert Path("out.csv").read_bytes() == undisturbed()
+
+
+def test_a_job_outlives_a_fork(undisturbed, forked_job):
+    job, forks = forked_job
+    os.kill(forks[0], signal.SIGKILL)
+    assert "Traceback" not in job.communicate()[1] and job.returncode == 0
+    assert Path("out.csv").read_bytes() == undisturbed()
+
+
+def test_a_job_does_without_forks_that_the_system_refuses(detect, undisturbed, monkeypatch):
+    expected = undisturbed()
+    monkeypatch.setattr(os, "fork", Mock(side_effect=BlockingIOError), raising=False)
+    assert detect("--workers", 3).code == 0 and Path("out.csv").read_bytes() == expected
 
 
 @pytest.mark.usefixtures("stopped_at_a_bad_record")
