@@ -217,6 +217,7 @@ def test_time_phrases_of_what_happened(time, expected):
     [
         ("They will <meet> on [Monday].", "Other", "2024-03-11"),
         ("They will <meet> on [Monday].", "Actual", "2024-03-11"),
+        ("They will\n<meet> on [Monday].", "Actual", "2024-03-11"),
         ("On [3 May] she is to be <tried>.", "Other", "2024-05-03"),
         ("The <summit> opens on [Friday].", "Other", "2024-03-08"),
         ("He will deny that he was <paid> on [Monday].", "Other", "2024-03-04"),

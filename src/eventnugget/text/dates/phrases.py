@@ -90,7 +90,8 @@ class TimeReader:
         text, (first, last) = self._text, trigger
         if realis is Realis.ACTUAL:  # only a sign on the trigger itself, as in "will meet", overrules it
             signs = _compiled(language.future).finditer(text, max(first - _SURROUNDINGS, sentence[0]), last)
-            return FUTURE if any(not text[sign.end() : first].strip(" -") for sign in signs) else PAST
+            gaps = (text[sign.end() : first] for sign in signs)
+            return FUTURE if any(len(gap) <= 1 and not gap.isalnum() for gap in gaps) else PAST
         sentence = max(sentence[0], first - _CLAUSE_REACH), min(sentence[1], last + _CLAUSE_REACH)
         tenses = {"undecided": UNKNOWN, "past": PAST, "future": FUTURE}
         pattern = _compiled("|".join(f"(?P<{name}>{getattr(language, name)})" for name in tenses))
