@@ -177,7 +177,7 @@ def _without_names(written: list[str]) -> list[str]:
 
 
 def _in_latin_script(written: list[str]) -> str | None:
-    if len(written) == 3 and _only_names_tell_spanish(written):
+    if len(written) == 3 and _only_names_tell_spanish(*written):
         return "es"
     words = _without_names(written)
     if (english := _evidence(words, "en")) >= _SURELY_ENGLISH:
@@ -198,12 +198,18 @@ def _in_latin_script(written: list[str]) -> str | None:
     return _weigh(_probabilities(unnamed), english, spanish, may_be_foreign=may_be_foreign) if unnamed else None
 
 
-def _only_names_tell_spanish(written: list[str]) -> bool:
+def _only_names_tell_spanish(subject: str, verb: str, target: str) -> bool:
     """In "Rusia invade Ucrania", the verb is of both languages, but English has other names for the countries."""
-    english, spanish, (subject, verb, target) = word_ranks("en"), word_ranks("es"), written
-    names = [name for name in (subject, target) if name.istitle() and name in spanish]
-    is_shared = verb.islower() and verb in english and (verb in spanish or _has_listed_form(verb, "es"))
-    return len(names) == 2 and is_shared and any(name not in english and name.lower() not in english for name in names)
+    if not (subject.istitle() and verb.islower() and target.istitle()):
+        return False  # before the Spanish list is loaded, which plain English does not need
+    english, spanish = word_ranks("en"), word_ranks("es")
+    return (
+        subject in spanish
+        and target in spanish
+        and any(name not in english and name.lower() not in english for name in (subject, target))
+        and verb in english
+        and (verb in spanish or _has_listed_form(verb, "es"))
+    )
 
 
 def _weigh(guesses: dict[str, float], english: float, spanish: float, *, may_be_foreign: bool) -> str | None:
